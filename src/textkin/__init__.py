@@ -1,0 +1,1 @@
+"""Tell which texts mean the same, in any language, on an ordinary CPU."""

@@ -1,0 +1,1 @@
+"""What every run needs: errors, progress, threads and atomic writes."""

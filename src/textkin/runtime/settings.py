@@ -1,0 +1,42 @@
+"""The settings of the run in progress, which change its cost and its chatter but never its result."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+
+from textkin.runtime.errors import TextkinError
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int | None = None
+    cache: bool = True
+    quiet: bool = False
+
+
+_current: ContextVar[Settings] = ContextVar("textkin_settings")
+
+
+def current() -> Settings:
+    return _current.get(Settings())
+
+
+@contextmanager
+def using(settings: Settings) -> Iterator[None]:
+    if settings.threads is not None and settings.threads < 1:
+        raise TextkinError(f"--threads must be 1 or more, not {settings.threads}.")
+    token = _current.set(settings)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def cache_folder() -> Path:
+    """Where prepared encoders and cached vectors are kept."""
+    if chosen := os.environ.get("TEXTKIN_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "textkin"

@@ -1,0 +1,62 @@
+"""Work spread over the cores that this process may use."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from textkin.runtime import settings
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    return settings.current().threads or _cores()
+
+
+@cache
+def _cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, cpu_quota(Path("/sys/fs/cgroup")) or allowed)
+
+
+def cpu_quota(cgroup: Path) -> int | None:
+    """The cores' worth of time that a container grants, under either version of cgroups."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        if (cgroup / names[0]).exists():
+            quota, period = " ".join((cgroup / name).read_text() for name in names).split()
+            return math.ceil(int(quota) / int(period)) if quota.isdigit() else None
+    return None
+
+
+def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield `work(item)` in order, one item a core, with only a few items in flight.
+
+    It pays where `work` spends its time in a library that releases the interpreter lock.
+    """
+    threads = thread_count()
+    if threads == 1 or (isinstance(items, Sequence) and len(items) < 2):
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(copy_context().run, work, item))
+            if len(running) > 4 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Cut `count` rows into slices of at most `size`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

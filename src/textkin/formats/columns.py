@@ -1,0 +1,155 @@
+"""From a table and the user's flags to the texts and ids that a job works on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from textkin.formats.cells import quoted
+from textkin.formats.inference import id_column, pair_columns, text_columns
+from textkin.formats.labels import label_values
+from textkin.formats.table import Table
+from textkin.runtime.errors import TextkinError
+from textkin.runtime.progress import note
+
+_TOPIC_COLUMNS = ("id", "title", "description", "language", "parent", "has_content")
+_CONTENT_COLUMNS = ("id", "title", "description", "language", "kind")
+
+
+@dataclass(frozen=True)
+class Records:
+    """The rows of one table. `wanted` marks the queries that should get matches, where the table says."""
+
+    name: str
+    ids: list[str]
+    fields: dict[str, list[str]]
+    within: list[str] | None
+    parents: list[str] | None
+    wanted: list[bool] | None
+    traits: dict[str, list[str]]
+
+
+def records(
+    table: Table,
+    *,
+    text: Sequence[str] = (),
+    id: str | None = None,
+    within: str | None = None,
+    parent: str | None = None,
+    unique_ids: bool = True,
+    flag_prefix: str = "",
+) -> Records:
+    """Read the columns named, and infer the texts and the ids where they are not."""
+    id, within, parent = (None if name is None else table.column(name) for name in (id, within, parent))
+    fields = [table.column(name) for name in _listed(text)]
+    choices = []
+    if not fields:
+        fields = text_columns(table, (id, within, parent), f"--{flag_prefix}text")
+        choices.append(f"text from {quoted(fields)}")
+    if id is None:
+        id = id_column(table, (*fields, within, parent))
+        choices.append("row numbers as ids" if id is None else f"ids from {quoted([id])}")
+    if choices and len(table.columns) > 1:
+        note(f"{table.name}: {'; '.join(choices)}.")
+    ids = [str(row + 1) for row in range(len(table))] if id is None else table.strings(id)
+    if unique_ids and id is not None:
+        _check_ids(ids, f"Column {quoted([id])} of {table.name}", f"--{flag_prefix}id")
+    return Records(
+        name=table.name,
+        ids=ids,
+        fields={column: table.strings(column) for column in fields},
+        within=None if within is None else [cell.strip() for cell in table.strings(within)],
+        parents=None if parent is None else table.strings(parent),
+        wanted=None,
+        traits={},
+    )
+
+
+def _listed(text: Sequence[str] | None) -> list[str]:
+    return [text] if isinstance(text, str) else list(text or ())
+
+
+def _check_ids(ids: list[str], place: str, flag: str) -> None:
+    advice = f"Give each row its own id, or name another column with {flag}."
+    seen: dict[str, int] = {}
+    for row, value in enumerate(ids, 1):
+        if not value.strip():
+            raise TextkinError(f"{place} has a blank id in row {row}. {advice}")
+        if seen.setdefault(value, row) != row:
+            raise TextkinError(
+                f"{place} has the id {quoted([value])} in rows {seen[value]} and {row}. {advice}"
+            )
+
+
+def match_records(
+    queries: Table,
+    catalogue: Table,
+    *,
+    text: Sequence[str] = (),
+    id: str | None = None,
+    catalogue_text: Sequence[str] = (),
+    catalogue_id: str | None = None,
+    within: str | None = None,
+    parent: str | None = None,
+) -> tuple[Records, Records]:
+    """Read both sides of a match. The queries' flags also serve a catalogue that has those columns."""
+    text, catalogue_text = _listed(text), _listed(catalogue_text)
+    if not catalogue_text and _has(catalogue, text):
+        catalogue_text = text
+    if catalogue_id is None and id is not None:
+        catalogue_id = catalogue.find(id)
+    curriculum = _has(queries, _TOPIC_COLUMNS) and _has(catalogue, _CONTENT_COLUMNS)
+    if curriculum:
+        within, parent = within or "language", parent or "parent"
+        text = text or ["title", "description"]
+        catalogue_text = catalogue_text or [
+            name for name in ("title", "description", "text") if catalogue.find(name)
+        ]
+        note(
+            f"Learning Equality layout: --within {within} --parent {parent}; text from {quoted(text)} "
+            f"in {queries.name} and {quoted(catalogue_text)} in {catalogue.name}."
+        )
+        id, catalogue_id = id or "id", catalogue_id or "id"
+    asking = records(queries, text=text, id=id, within=within, parent=parent)
+    items = records(catalogue, text=catalogue_text, id=catalogue_id, within=within, flag_prefix="catalogue-")
+    if curriculum:
+        asking = replace(asking, wanted=(label_values(queries, "has_content") != 0).tolist())
+        items = replace(items, traits={"kind": catalogue.strings("kind")})
+    return asking, items
+
+
+def _has(table: Table, columns: Sequence[str]) -> bool:
+    return all(table.find(column) is not None for column in columns)
+
+
+def pair_texts(table: Table, text: Sequence[str] = ()) -> tuple[list[str], list[str]]:
+    """The two texts of each row, from two columns or from one that holds both."""
+    if not len(table) and len(table.columns) == 1:
+        return [], []
+    named = [table.column(name) for name in _listed(text)]
+    columns = named or pair_columns(table)
+    advice = f"Name the two text columns with --text A --text B. {table.listing()}"
+    if len(columns) == 2:
+        sides = table.strings(columns[0]), table.strings(columns[1])
+    elif len(columns) == 1:
+        sides = _halves(table, columns[0], advice)
+    else:
+        found = f"{len(columns)} text columns ({quoted(columns)})" if columns else "no evident text column"
+        raise TextkinError(f"A pair is two texts, but {table.name} gives {found}. {advice}")
+    if not named:
+        note(f"{table.name}: pairs from {quoted(columns)}.")
+    return sides
+
+
+def _halves(table: Table, column: str, advice: str) -> tuple[list[str], list[str]]:
+    left, right = [], []
+    for row, cell in enumerate(table.strings(column), 1):
+        splits = (re.split(mark, text) for mark in (r"\r*\n|\r", "\t") for text in (cell, cell.strip()))
+        parts = next((parts for parts in splits if len(parts) == 2), None) if cell.strip() else ["", ""]
+        if parts is None:
+            raise TextkinError(
+                f"Row {row} of {table.name} does not hold two texts in {quoted([column])}, "
+                f"split by a line break or a tab. {advice}"
+            )
+        left.append(parts[0])
+        right.append(parts[1])
+    return left, right

@@ -24,7 +24,7 @@ def as_text(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, float | np.floating):
-        return "" if math.isnan(value) else str(value).removesuffix(".0")
+        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, dict | list | tuple | np.ndarray):

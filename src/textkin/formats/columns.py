@@ -48,7 +48,7 @@ def records(
     if id is None:
         id = id_column(table, (*fields, within, parent))
         choices.append("row numbers as ids" if id is None else f"ids from {quoted([id])}")
-    if choices and len(table.columns) > 1:
+    if choices and table.columns != ["text"]:
         note(f"{table.name}: {'; '.join(choices)}.")
     ids = [str(row + 1) for row in range(len(table))] if id is None else table.strings(id)
     if unique_ids and id is not None:
@@ -123,7 +123,7 @@ def _has(table: Table, columns: Sequence[str]) -> bool:
 
 def pair_texts(table: Table, text: Sequence[str] = ()) -> tuple[list[str], list[str]]:
     """The two texts of each row, from two columns or from one that holds both."""
-    if not len(table) and len(table.columns) == 1:
+    if not len(table) and not text:
         return [], []
     named = [table.column(name) for name in _listed(text)]
     columns = named or pair_columns(table)

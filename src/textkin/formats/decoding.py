@@ -2,19 +2,25 @@
 
 import gzip
 import io
+import os
 import sys
 import zlib
 from pathlib import Path
 
 from textkin.runtime.errors import TextkinError
 
-MAX_UNPACKED = 4 * 2**30
+MAX_UNPACKED = 2 * 2**30
+
+
+def local(path: str | os.PathLike) -> Path:
+    # Path.expanduser would raise for a file that only happens to be called "~notes.csv".
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def read_bytes(path: Path, name: str) -> bytes:
     """Read to the end, once, since a pipe cannot be read again. Gzip is unpacked whatever its name."""
     try:
-        data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+        data = sys.stdin.buffer.read() if str(path) == "-" else local(path).read_bytes()
     except IsADirectoryError as error:
         raise TextkinError(f"{path} is a folder, where a file is needed.") from error
     except OSError as error:

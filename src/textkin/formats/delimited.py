@@ -19,7 +19,7 @@ _SPELLED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|
 _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 # The csv module needs a separator even for one column. Decoded text never holds a lone surrogate.
 _NO_SEPARATOR = "\ud800"
-_SAMPLE_BYTES = 2**20
+_SAMPLE_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ def _is_plausible(layout: Layout, single: Layout) -> bool:
         return False
     if layout.titled:
         # Either a title above a table, or the header of one column whose texts hold commas.
-        return layout.known > single.known or (layout.evident and not single.known)
+        regular = layout.agreement > 0.5 and not layout.spaced
+        return layout.known > single.known or (regular and not single.known)
     return layout.known > 0 or layout.agreement >= 0.9 or not layout.spaced
 
 
@@ -89,14 +90,21 @@ def is_tabbed(data: bytes) -> bool:
 
 
 def read_delimited(data: bytes, name: str, layout: Layout, header_row: int | None) -> Table:
-    padded = layout.spaced and layout.known > 0
     try:
-        found = list(_rows(data, layout.separator, strict=True, skipinitialspace=padded))
+        found = list(_rows(data, layout.separator, strict=True, skipinitialspace=layout.spaced))
     except _BadQuoteError as error:
         found = _unquoted(data, layout)
         if not found:
             raise TextkinError(f"{name}, line {error.line}, {error.problem}") from error
         note(f"{name} does not quote its cells (see line {error.line}), so quotation marks are read as text.")
+    else:
+        # Where nothing is quoted, a mark that opens one text and one that ends a later text swallow rows.
+        spans_lines = (
+            layout.separator == "\t" and layout.width > 1 and data.strip().count(b"\n") >= len(found)
+        )
+        if spans_lines and len(plain := _unquoted(data, layout)) > len(found):
+            found = plain
+            note(f"Every line of {name} is a whole row, so quotation marks are read as text.")
     return grid_table([row for _, row in found], [line for line, _ in found], name, header_row)
 
 

@@ -36,10 +36,8 @@ class FrameTable(Table):
         return pl.DataFrame({column: converted(column, dtype) for column, dtype in dtypes})
 
     def _joined(self, frame: Any, added: list[pl.Series]) -> Any:
-        columns = {cells.name: self._adopted(cells) for cells in added}
-        if frame is None:
-            return nw.from_dict(columns, backend=self.frame.implementation)
-        return frame.with_columns(**columns)
+        columns = [self._adopted(cells).alias(cells.name) for cells in added]
+        return (columns[0].to_frame() if frame is None else frame).with_columns(columns)
 
     def _adopted(self, cells: pl.Series) -> nw.Series:
         if not self.frame.implementation.is_pandas_like():

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from textkin.formats import names
-from textkin.formats.cells import as_text, check_width, quoted
+from textkin.formats.cells import MAX_COLUMNS, as_text, check_width, quoted
 from textkin.formats.table import Table, table_of, unused_name
 from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import counted, note
@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"\s*[-+]?\d[\d.,:/ -]*")
 
 
 def known_names(row: Sequence[str]) -> int:
-    return sum(map(names.is_known, row))
+    return sum(map(names.is_known, row[:MAX_COLUMNS]))
 
 
 def shape(cell: str) -> str:
@@ -30,16 +30,25 @@ def first_table_row(rows: Sequence[Sequence[str]]) -> int:
     spans = [max((at + 1 for at, cell in enumerate(row) if cell.strip()), default=0) for row in rows]
     wide = Counter(span for span in spans if span > 1)
     if not wide:
-        return 0
+        return _lone_header([row[0] for row in rows])
     usual = wide.most_common(1)[0][0]
-    # A title such as "Exported:,Monday" can be as wide as a narrow table, but it ends with a colon.
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         filled = [cell for cell in row if cell.strip()]
-        if not filled or filled[0].rstrip().endswith(":"):
+        below = rows[at + 1] if at + 1 < len(rows) else []
+        # Both "Exported:,Monday" and a row of group names can be as wide as the table under them.
+        grouping = len(filled) < len(row) and known_names(below) > max(known_names(row), len(below) / 2)
+        if not filled or (filled[0].rstrip().endswith(":") and not known_names(row)) or grouping:
             continue
         if spans[at] >= usual or (len(filled) > 1 and known_names(row) * 2 > len(filled)):
             return 0 if is_data(rows[at:]) else at
     return 0
+
+
+def _lone_header(cells: Sequence[str]) -> int:
+    """In a single column, only a familiar name above phrases shows that what came before was a title."""
+    at = next((at for at, cell in enumerate(cells[:4]) if names.is_known(cell)), 0)
+    phrases = [len(cell.split()) > 1 for cell in cells[at + 1 :]]
+    return at if at and len(cells[at].split()) == 1 and 2 * sum(phrases) > len(phrases) else 0
 
 
 def is_data(rows: Sequence[Sequence[str]]) -> bool:
@@ -63,9 +72,9 @@ def grid_table(rows: list[list[Any]], lines: list[int], name: str, header_row: i
     """Make a table of the rows that are not empty, given the line on which each starts."""
     if not rows:
         raise TextkinError(f"{name} is empty.")
+    check_width(max(map(len, rows)), name)
     start = _first_data_row(rows, lines, name, header_row)
     header = [as_text(cell) for cell in rows[start - 1]] if start else [""] * len(rows[0])
-    check_width(len(header), name)
     body = _evened(rows[start:], lines[start:], len(header), name)
     columns: dict[str, Sequence[Any]] = {}
     for at, title in enumerate(header):

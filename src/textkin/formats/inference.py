@@ -59,8 +59,9 @@ def _profiles(table: Table, columns: Collection[str]) -> dict[str, Profile]:
 def _possible_texts(table: Table, taken: Collection[str | None]) -> list[str]:
     def ruled_out(column: str) -> bool:
         words = names.words(column)
-        if words[-1:] and words[-1] in (names.TITLES | names.BODIES) - names.NAMES:
-            return False
+        # A customer's message is a text, though a customer's name and a licence's description are not.
+        if words and words[-1] in (names.TITLES | names.BODIES) - names.NAMES:
+            return not (names.FACTS - {"email"}).isdisjoint(words)
         return names.is_id(column) or not names.NOT_TEXTS.isdisjoint(words)
 
     return [column for column in table.columns if column not in taken and not ruled_out(column)]
@@ -80,7 +81,9 @@ def text_columns(table: Table, taken: Collection[str | None], flag: str) -> list
     """The columns that make up each row's text, the title first."""
     if len(table.columns) == 1:
         return table.columns
-    profiles = _profiles(table, _possible_texts(table, taken))
+    # A taxonomy calls its texts labels.
+    labels = [column for column in table.columns if _role(column) == "label" and column not in taken]
+    profiles = _profiles(table, _possible_texts(table, taken) or labels)
     chosen = _named_texts(profiles)
     if not chosen:
         chosen = sorted(_evident_texts(profiles), key=lambda column: profiles[column].words)
@@ -88,6 +91,8 @@ def text_columns(table: Table, taken: Collection[str | None], flag: str) -> list
         # "Name" is a word of many languages, and may stand beside a description in any of them.
         others = [column for column in _evident_texts(profiles) if not names.is_known(column)]
         chosen += [column for column in others if column not in chosen and profiles[column].words >= 5]
+    if not len(table):
+        return chosen or table.columns[-1:]
     stems = [stem for column in chosen if (stem := _stem(column)) not in ("text", "column", "")]
     if not chosen or len(chosen) > _MOST_FIELDS or len(set(stems)) < len(stems):
         doubt = f"could be any of {quoted(chosen)}" if chosen else "is not evident"

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -40,7 +41,7 @@ class Links:
 
 
 def _label(cell: str) -> float | None:
-    text = cell.strip().casefold().replace("−", "-")
+    text = unicodedata.normalize("NFKC", cell).strip().casefold().replace("−", "-")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else _WORDS.get(text)
 
 
@@ -50,8 +51,9 @@ def label_values(table: Table, column: str) -> np.ndarray:
     values = {cell: _label(cell) for cell in dict.fromkeys(cells)}
     for cell, value in values.items():
         if value is None:
+            row = cells.index(cell) + 1
             raise TextkinError(
-                f"{table.name}, row {cells.index(cell) + 1}, has {quoted([cell])} in column {quoted([column])}. "
+                f"{table.name}, row {row}, has {quoted([cell])} in column {quoted([column])}. "
                 "Write a number, yes or no, or true or false."
             )
     return np.array([values[cell] for cell in cells], dtype=np.float64)
@@ -126,11 +128,12 @@ def read_ids(source: object) -> list[str]:
     table = read_table(sorted(source, key=str) if isinstance(source, set) else source, name="--only")
     headed = any(names.is_known(column) or names.is_id(column) for column in table.columns)
     table = _unheaded(table, not headed and isinstance(source, str | os.PathLike))
-    ids = table.strings(_named(table, (*_QUERY_IDS, "id")) or table.columns[0])
+    first = next(filter(names.is_id, table.columns), table.columns[0])
+    ids = table.strings(_named(table, (*_QUERY_IDS, "id")) or first)
     if isinstance(source, str | os.PathLike):
         ids = [cell.strip() for cell in ids]
-        if table.columns == ["text"] and ids and "".join(names.words(ids[0])) in (*_QUERY_IDS, "id"):
-            ids = ids if re.search(r"\d", ids[0]) else ids[1:]
+        if table.columns == ["text"] and ids and re.sub("[ _-]", "", ids[0].lower()) in (*_QUERY_IDS, "id"):
+            ids = ids[1:]
     return _distinct(ids)
 
 

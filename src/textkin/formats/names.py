@@ -20,14 +20,15 @@ BODIES = MESSAGES | _set(
 )
 IDS = _set("id ids uid uuid guid key sku nr qid docid pid pairid")
 LABELS = _set("label duplicate score similarity relatedness relevance relevant gold match rating grade")
-NOT_TEXTS = (IDS | LABELS) - {"key", "match"} | _set(
+FACTS = _set(
     "price cost amount url link uri image file filename path date time timestamp created updated year "
-    "license licence copyright holder language lang locale tag tags category kind type status level channel "
-    "parent rank count email phone country author user username customer first last owner agent assignee "
-    "brand manufacturer"
+    "license licence copyright language lang locale tag tags category kind type status level channel "
+    "parent rank count email phone country brand manufacturer has is"
 )
-_OTHERS = _set("column is has item topic corpus doc product job ticket pair answer notes group keep of input")
-_KNOWN = TITLES | BODIES | IDS | LABELS | NOT_TEXTS | _OTHERS
+_PEOPLE = _set("author user username customer first last owner agent assignee holder")
+NOT_TEXTS = IDS | LABELS | FACTS | _PEOPLE
+_OTHERS = _set("column item topic corpus doc product job ticket pair answer notes group keep of input")
+_KNOWN = TITLES | BODIES | NOT_TEXTS | _OTHERS
 
 
 def words(name: str) -> list[str]:

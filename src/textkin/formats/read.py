@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from textkin.formats.cells import check_sizes, check_width, quoted
-from textkin.formats.decoding import as_utf8, read_bytes
+from textkin.formats.decoding import as_utf8, local, read_bytes
 from textkin.formats.delimited import find_layout, is_tabbed, read_delimited
 from textkin.formats.table import Table, table_of
 from textkin.formats.workbook import read_workbook
@@ -21,7 +21,7 @@ from textkin.runtime.errors import TextkinError
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _JSON = (".jsonl", ".ndjson", ".json")
-_BINARY = (".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ACCEPTED = "Give a path, a list of texts, tuples or dicts, or a pandas, polars or Arrow table."
 
 
@@ -44,7 +44,7 @@ def read_table(source: object, options: ReadOptions = INFERRED, *, name: str = "
     if isinstance(source, str) and not names_file(source):
         raise TextkinError(f"{quoted([source])} is not a file. To give texts, put them in a list.")
     if isinstance(source, str | os.PathLike):
-        return _read_file(Path(source).expanduser(), options)
+        return _read_file(Path(source), options)
     table = _read_object(source, name)
     if not table.columns:
         raise TextkinError(f"{name} has no columns.")
@@ -58,8 +58,8 @@ def ending(path: Path) -> str:
 
 def names_file(text: str) -> bool:
     """Whether a string is a file, or was surely meant as one."""
-    known = ending(Path(text)) in (*_DELIMITED, *_JSON, *_BINARY, ".txt")
-    return text == "-" or known or os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111
+    known = ending(Path(text)) in (*_DELIMITED, *_JSON, *_WORKBOOKS, ".parquet", ".txt")
+    return text == "-" or known or (bool(text) and os.path.exists(local(text)))  # noqa: PTH110
 
 
 def _read_object(source: Any, name: str) -> Table:
@@ -111,7 +111,7 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
     data, kind = read_bytes(path, name), ending(path)
     if data.startswith(b"PAR1\x15") or kind == ".parquet":
         return _read_parquet(data, name)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or kind in _WORKBOOKS:
         return read_workbook(data, name, options.sheet, options.header_row)
     data = as_utf8(data, name, options.encoding)
     if kind in _JSON or (kind not in (*_DELIMITED, ".txt") and re.match(rb'\s*(\{\s*"|\[\s*[{\["])', data)):

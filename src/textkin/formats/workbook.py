@@ -22,11 +22,15 @@ def read_workbook(data: bytes, name: str, sheet: str | int | None, header_row: i
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        grid = book.get_sheet_by_name(_chosen_sheet(book, name, sheet)).to_python(skip_empty_area=False)
+        grid = _sheet(book, _chosen_sheet(book, name, sheet)).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise TextkinError(f"{name} is not a workbook that can be read ({error}).") from error
     lines = [line for line, row in enumerate(grid, 1) if any(as_text(cell).strip() for cell in row)]
     return grid_table([[_plain(cell) for cell in grid[line - 1]] for line in lines], lines, name, header_row)
+
+
+def _sheet(book: Any, title: str) -> Any:
+    return book.get_sheet_by_name(title, load_merged_cells=False)
 
 
 def _plain(cell: object) -> object:
@@ -48,7 +52,7 @@ def _chosen_sheet(book: Any, name: str, sheet: str | int | None) -> str:
         for about in book.sheets_metadata
         if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
     ]
-    filled = [title for title in shown if len(shown) == 1 or book.get_sheet_by_name(title).height]
+    filled = [title for title in shown if len(shown) == 1 or _sheet(book, title).height]
     if len(filled) > 1:
         raise TextkinError(f"{name} has several sheets: {quoted(filled, 20)}. Choose one with --sheet.")
     return (filled or titles)[0]

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from textkin.formats.cells import as_json, text_series
+from textkin.formats.decoding import local
 from textkin.formats.read import ending
 from textkin.formats.table import Table
 from textkin.formats.terminal import inert, show
@@ -56,9 +57,9 @@ def _check_place(path: Path) -> None:
 def _holds(source: str, output: Path) -> bool:
     """Whether an input is the output by any name, or is a folder, such as an index, that holds it."""
     try:
-        given = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat()
+        given = os.fstat(sys.stdin.fileno()) if source == "-" else local(source).stat()
         return any(os.path.samestat(given, place.stat()) for place in (output, *output.resolve().parents))
-    except (OSError, ValueError, RuntimeError):
+    except (OSError, ValueError):
         return False
 
 

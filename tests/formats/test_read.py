@@ -116,6 +116,7 @@ def test_a_tsv_that_quotes_nothing_keeps_its_rows_and_marks(saved, texts):
 def test_a_file_with_no_header_keeps_its_first_row(saved, capsys):
     assert cells(saved("1,red hat\n2,blue scarf\n"))["column_2"] == ["red hat", "blue scarf"]
     assert "--header-row 1" in capsys.readouterr().err
+    assert cells(saved("red hat\troter Hut\nblue cap\tblaue Kappe\n", "a.txt"))["column_1"][0] == "red hat"
 
 
 def test_repeated_column_names_keep_both_columns(saved):

@@ -65,7 +65,10 @@ def is_data(rows: Sequence[Sequence[str]]) -> bool:
         if len(rows) > 1 and digits > 2 and len(cell) == len(below) and " " not in cell:
             return True
     filled = [cell.strip() for cell in first if cell.strip()]
-    return all(len(cell.split()) > 4 or cell[-1] in ".?!。？！" for cell in filled) and not known_names(first)
+    # Short phrases are names above long texts, but data above more phrases like themselves.
+    alike = len(rows) > 1 and 2 * len("".join(first)) >= len("".join(rows[1]))
+    phrases = (len(cell.split()) > (1 if alike else 4) or cell[-1] in ".?!。？！" for cell in filled)
+    return all(phrases) and not known_names(first)
 
 
 def grid_table(rows: list[list[Any]], lines: list[int], name: str, header_row: int | None) -> Table:

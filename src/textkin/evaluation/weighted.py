@@ -1,6 +1,6 @@
 """The arithmetic of the pair figures, for many weightings of the same pairs at once.
 
-Weights have one entry per pair on their last axis. A bootstrap resample is a weighting, so it needs no new sort.
+Weights count how often each pair is taken, along their last axis, so a bootstrap resample needs no new sort.
 """
 
 from functools import cached_property
@@ -92,7 +92,7 @@ class Scored:
         return ratio(np.abs(gaps).sum(axis=-1), weights.sum(axis=-1))
 
     def sweep(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The right and the wrong yeses, as the threshold falls from above the top score through each level."""
+        """The right and the wrong yeses, as the threshold falls from above the top score to each level."""
         right = self.levels.running(weights * self.labels)
         return right, self.levels.running(weights) - right
 
@@ -144,7 +144,7 @@ def _correlation(left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np
 def _centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     if not values.size:
         return values
-    # Measuring from a value that has weight makes constants exactly zero, where their mean would leave rounding.
+    # Subtracting a value that has weight makes constants exactly zero; their mean would leave rounding.
     heaviest = weights.argmax(axis=-1, keepdims=True)
     values = values - np.take_along_axis(np.broadcast_to(values, weights.shape), heaviest, axis=-1)
     return values - ratio(_dot(weights, values), weights.sum(axis=-1))[..., None]

@@ -57,12 +57,9 @@ def scatter(name: str, pairs: Scored) -> Plot:
     labels, scores, count = pairs.labels, pairs.scores, len(pairs.labels)
     rows = np.random.default_rng(SEED).permutation(count)[:_CLOUD_POINTS]
     tenths = Levels(np.floor(Levels(labels).ranks(pairs.once) * _TREND_POINTS / max(count, 1)))
-    caption = "The line follows the mean score."
-    if count > len(rows):
-        caption += f" A sample of {len(rows):,} pairs."
     return Plot(
         f"{name.capitalize()} against label",
-        caption,
+        f"{len(rows):,} of the pairs, and the mean score of all.",
         "Label",
         "Score",
         {name: _means(tenths, labels, scores)},

@@ -93,8 +93,9 @@ def _thresholds(evaluation: Evaluation) -> str:
     marked = next((at for at, row in enumerate(evaluation.thresholds) if row["threshold"] == own), None)
     header = [tables.title(name) for name in evaluation.thresholds[0]]
     table = _table(header, [list(row.values()) for row in evaluation.thresholds], marked=marked)
-    note = "In place of the model's cut per query." if own is None else "The model's own is marked."
-    return _section("Thresholds", f"A score at or above the threshold is a yes. {note}", table)
+    if own is None:
+        return _section("Thresholds", "One threshold for all queries, in place of the model's cut.", table)
+    return _section("Thresholds", "A score at or above it is a yes. The model's own is marked.", table)
 
 
 def _importance(importance: dict[str, float]) -> str:

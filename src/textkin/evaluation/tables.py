@@ -75,20 +75,25 @@ def by_group(evaluation: Evaluation) -> list[Table]:
     estimates = evaluation.estimates
     if estimates.group_mean is None:
         return []
-    headline, *others = evaluation.figures
     sections = [*estimates.groups.items(), ("Mean of groups", estimates.group_mean)]
-    first: list[list[Cell]] = [
-        [name, section.count, *(figures[headline] for figures in section.systems.values())]
-        for name, section in sections
-    ]
-    first[-1][1] = None
-    second: list[list[Cell]] = [
+
+    def compared(figure: str) -> Table:
+        rows: list[list[Cell]] = [
+            [name, section.count, *(figures[figure] for figures in section.systems.values())]
+            for name, section in sections
+        ]
+        rows[-1][1] = None
+        return Table(
+            f"{title(figure)} by group", ["", _unit(evaluation)[1], *estimates.overall.systems], rows
+        )
+
+    headline, *others = evaluation.figures
+    if len(others) == 1:
+        return [compared(headline), compared(*others)]
+    rest: list[list[Cell]] = [
         [name, *(section.systems[MODEL][figure].value for figure in others)] for name, section in sections
     ]
-    return [
-        Table(f"{title(headline)} by group", ["", _unit(evaluation)[1], *estimates.overall.systems], first),
-        Table("The model's other figures by group", ["", *map(title, others)], second),
-    ]
+    return [compared(headline), Table("The model's other figures by group", ["", *map(title, others)], rest)]
 
 
 def _unit(evaluation: Evaluation) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from textkin.runtime import settings
 
@@ -20,19 +21,21 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-@contextmanager
-def progress(label: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
-    """Yield a function that takes each finished amount. A bar appears on a terminal once the work is long."""
+def progress_bar_class() -> Any:
+    """A tqdm that appears on a terminal once the work is long, unless the run is quiet."""
     from tqdm import tqdm
 
-    hidden = True if settings.current().quiet else None
-    with tqdm(
-        desc=label,
-        total=total,
-        unit=f" {unit}",
-        unit_scale=True,
-        delay=_PATIENCE_SECONDS,
-        leave=False,
-        disable=hidden,
-    ) as bar:
+    manner = {"delay": _PATIENCE_SECONDS, "leave": False, "disable": settings.current().quiet or None}
+
+    class Bar(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | manner)
+
+    return Bar
+
+
+@contextmanager
+def progress(label: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+    """Yield a function that takes each finished amount."""
+    with progress_bar_class()(desc=label, total=total, unit=f" {unit}", unit_scale=True) as bar:
         yield bar.update

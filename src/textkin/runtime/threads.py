@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -44,11 +44,18 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
     if threads == 1 or (isinstance(items, Sequence) and len(items) < 2):
         yield from map(work, items)
         return
+    # Each item already has its core, so work inside it does not spread again.
+    alone = replace(settings.current(), threads=1)
+
+    def run(item: Item) -> Result:
+        with settings.using(alone):
+            return work(item)
+
     pool = ThreadPoolExecutor(threads)
     running: deque[Future[Result]] = deque()
     try:
         for item in items:
-            running.append(pool.submit(copy_context().run, work, item))
+            running.append(pool.submit(run, item))
             if len(running) > 4 * threads:
                 yield running.popleft().result()
         while running:

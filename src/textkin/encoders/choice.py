@@ -1,0 +1,56 @@
+"""The encoders that a model reads with, named in its manifest and opened when first used."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from textkin.encoders.background import Background, measure_background
+from textkin.encoders.checkpoint import Checkpoint
+from textkin.encoders.hub import Source
+from textkin.encoders.prepared import Prepared
+from textkin.encoders.static import StaticEncoder
+from textkin.encoders.transformer.engine import TransformerEncoder
+
+
+@dataclass(frozen=True)
+class Named:
+    """A hub name and revision, or a folder."""
+
+    name: str
+    revision: str | None = None
+
+    def prepare(self) -> Prepared:
+        checkpoint = Checkpoint(Source(self.name, self.revision))
+        slot = _loaded(checkpoint.fingerprint)
+        slot[:] = slot or [Prepared(checkpoint)]
+        return slot[0]
+
+
+@lru_cache(maxsize=4)
+def _loaded(fingerprint: str) -> list[Prepared]:
+    """Keeps the latest tokenizers and graphs in memory, so that a second call from Python starts at once."""
+    return []
+
+
+@dataclass(frozen=True)
+class Encoders:
+    """The first checkpoint gives the static vectors. With `contextual`, each is also run as a transformer."""
+
+    checkpoints: tuple[Named, ...]
+    contextual: bool
+    max_tokens: int | None = None
+
+    @cached_property
+    def prepared(self) -> list[Prepared]:
+        return [named.prepare() for named in self.checkpoints]
+
+    @cached_property
+    def static(self) -> StaticEncoder:
+        return StaticEncoder(self.prepared[0])
+
+    @cached_property
+    def transformers(self) -> list[TransformerEncoder]:
+        return [TransformerEncoder(prepared, self.max_tokens) for prepared in self.prepared if self.contextual]
+
+    @cached_property
+    def backgrounds(self) -> list[Background]:
+        return [measure_background(encoder) for encoder in self.transformers]

@@ -1,0 +1,92 @@
+"""Static vectors: a weighted mean of token rows, from a Model2Vec folder or a transformer's own table."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+
+from textkin.encoders.prepared import Prepared
+from textkin.encoders.vectors import Encoding, Role, unit
+from textkin.runtime.threads import blocks, spread
+
+_BLOCK_TEXTS = 4096
+# On STS-B's and Quora's dev splits, anything from 1,000 to 3,000 does as well.
+_HALF_WEIGHT_RANK = 1500
+
+
+class StaticEncoder:
+    def __init__(self, prepared: Prepared) -> None:
+        self.prepared = prepared
+        # A Model2Vec table is already centred and weighted, and expects text as its tokenizer does.
+        self._finished = prepared.checkpoint.static
+
+    def encode(self, texts: Sequence[str], role: Role = "text") -> Encoding:
+        counts = self.count_tokens(texts)
+        vectors = unit(self.sums(counts, self.weights))
+        return Encoding(vectors, counts.sum(axis=1), np.zeros(len(texts), bool))
+
+    def count_tokens(self, texts: Sequence[str]) -> sparse.csr_array:
+        """How often each token occurs in each text."""
+        parts = [self._count(texts[part]) for part in blocks(len(texts), _BLOCK_TEXTS) or [slice(0)]]
+        return sparse.vstack(parts, format="csr")
+
+    def sums(self, counts: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+        """The sum of each text's token vectors, each times its weight."""
+        table = self.table
+        sums = np.empty((counts.shape[0], table.shape[1]), np.float32)
+
+        def fill(part: slice) -> None:
+            block = counts[part]
+            used, columns = np.unique(block.indices, return_inverse=True)
+            rows = table[used].astype(np.float32)
+            values = block.data * weights[block.indices]
+            sums[part] = sparse.csr_array((values, columns, block.indptr), (block.shape[0], len(used))) @ rows
+
+        list(spread(fill, blocks(len(sums), _BLOCK_TEXTS)))
+        return sums
+
+    @property
+    def table(self) -> np.ndarray:
+        return self.prepared.table if self._finished else self.prepared.array("static", self._whitened)
+
+    @cached_property
+    def rarity(self) -> np.ndarray:
+        """From 0 to 1 for each token, with no corpus: tokenizers number the commonest tokens first."""
+        ranks = np.arange(len(self.prepared.table), dtype=np.float32)
+        return ranks / (ranks + _HALF_WEIGHT_RANK)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Each token's weight in a text's vector."""
+        weights = np.ones_like(self.rarity) if self._finished else self.rarity.copy()
+        weights[self._unknown] = 0
+        return weights
+
+    @cached_property
+    def _unknown(self) -> list[int]:
+        found = map(self.prepared.tokenizer.token_to_id, ("[UNK]", "<unk>"))
+        return [token for token in found if token is not None]
+
+    def _whitened(self) -> np.ndarray:
+        """Unit rows, less the directions that common tokens share: in a long text those swamp the rest."""
+        table = self.prepared.table
+        by_use = np.geomspace(len(table) / 500, len(table) - 1, 30_000).astype(int)
+        sample = table[by_use].astype(np.float32)
+        variances, axes = np.linalg.eigh(np.cov(sample.T))
+        whiten = (axes / np.sqrt(variances + 0.05 * variances.mean())).astype(np.float32)
+        centre, whitened = sample.mean(axis=0), np.empty_like(table)
+        for rows in blocks(len(table), 8192):
+            whitened[rows] = unit((table[rows] - centre) @ whiten)
+        return whitened
+
+    def _count(self, texts: Sequence[str]) -> sparse.csr_array:
+        # A transformer's table holds "Word", "word" and " word" apart, which only its layers would reconcile.
+        texts = list(texts) if self._finished else [f" {text.lower()}" for text in texts]
+        ids = [text.ids for text in self.prepared.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+        bounds = np.cumsum([0, *map(len, ids)], dtype=np.int32)
+        columns = np.fromiter(chain.from_iterable(ids), np.int32, bounds[-1])
+        counts = sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), (len(ids), len(self.prepared.table)))
+        counts.sum_duplicates()
+        return counts

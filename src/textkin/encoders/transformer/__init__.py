@@ -1,0 +1,1 @@
+"""The transformer engine: a checkpoint becomes an ONNX Runtime graph, with no torch."""

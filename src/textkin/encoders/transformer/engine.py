@@ -1,0 +1,111 @@
+"""Runs a transformer over texts: tokens, batches of equal length, one batch a core."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from textkin.encoders.cache import VectorCache
+from textkin.encoders.prepared import Prepared
+from textkin.encoders.transformer.session import Precision, Session, open_session
+from textkin.encoders.transformer.window import window_inputs
+from textkin.encoders.vectors import Encoding, Role, unit
+from textkin.runtime.errors import TextkinError
+from textkin.runtime.progress import progress
+from textkin.runtime.threads import spread
+
+DEFAULT_MAX_TOKENS = 512
+# On the default encoder, the rate climbs until about 400 tokens a batch and is flat from there to 1,000.
+_BATCH_TOKENS = 640
+# Texts are tokenised, run and cached in rounds of this many characters, which bounds memory and lost work.
+_ROUND_CHARACTERS = 1_000_000
+# No real text averages this many characters a token, so tokenising more of a huge cell would be wasted.
+_CHARACTERS_PER_TOKEN = 16
+
+
+class TransformerEncoder:
+    def __init__(self, prepared: Prepared, max_tokens: int | None = None, precision: Precision | None = None) -> None:
+        self.prepared, self._checkpoint, self._chosen_precision = prepared, prepared.checkpoint, precision
+        if max_tokens is not None and not 4 <= max_tokens <= self._checkpoint.positions:
+            raise TextkinError(
+                f'--max-tokens must be from 4 to {self._checkpoint.positions} for "{self._checkpoint.name}", '
+                f"not {max_tokens}."
+            )
+        self.max_tokens = max_tokens or min(DEFAULT_MAX_TOKENS, self._checkpoint.trained_length)
+
+    @cached_property
+    def precision(self) -> Precision:
+        """The fastest form of int8 product that this CPU gets right on its worst case."""
+        if self._chosen_precision:
+            return self._chosen_precision
+        for precision in ("int8", "uint8"):
+            sums = self._open("check", precision).run(None, {"rows": np.ones((16, 64), np.float32)})[0]
+            if np.allclose(sums, 64, rtol=1e-3):
+                return precision
+        return "float32"
+
+    def encode(self, texts: Sequence[str], role: Role = "text") -> Encoding:
+        prompt = self._checkpoint.prompts[role]
+        cache = VectorCache(repr((self.prepared.key, self.precision, self.max_tokens, prompt)))
+        vectors = np.empty((len(texts), self._checkpoint.dimensions), np.float32)
+        tokens = np.full(len(texts), -1)
+        for row, count, vector in cache.get(texts):
+            vectors[row], tokens[row] = vector, count
+        most = _CHARACTERS_PER_TOKEN * self.max_tokens
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        missing = np.flatnonzero(tokens < 0)
+        with progress("Encoding", len(missing), "texts") as advance:
+            for rows in _rounds(missing, np.minimum(lengths, most)):
+                ids = self._tokenise([prompt + texts[row][:most] for row in rows])
+                tokens[rows] = [len(text) for text in ids]
+                for batch, found in self._run(ids, prompt):
+                    vectors[rows[batch]] = found
+                    advance(len(batch))
+                cache.put([texts[row] for row in rows], tokens[rows], vectors[rows])
+        partial = (tokens > self.max_tokens) | (lengths > most)
+        return Encoding(vectors, tokens * np.maximum(lengths / most, 1), partial)
+
+    def _open(self, kind: str, precision: Precision) -> Session:
+        def write(draft: Path) -> None:
+            from textkin.encoders.transformer.build import check_graph, encoder_graph
+
+            draft.write_bytes(check_graph(precision) if kind == "check" else encoder_graph(self._checkpoint, precision))
+
+        return self.prepared.load(f"{kind}-{precision}.onnx", write, open_session)
+
+    def _tokenise(self, texts: list[str]) -> list[list[int]]:
+        texts = [text.lower() for text in texts] if self._checkpoint.lowers else texts
+        return [encoding.ids for encoding in self.prepared.tokenizer.encode_batch_fast(texts)]
+
+    def _run(self, ids: list[list[int]], prompt: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each batch's positions in `ids`, with its vectors."""
+        session, table, limit = self._open("encoder", self.precision), self.prepared.table, self.max_tokens
+        # Every supported tokenizer closes a text with one special token, which a cut text keeps.
+        ids = [text if len(text) <= limit else text[: limit - 1] + text[-1:] for text in ids]
+        skip = 0 if self._checkpoint.pools_prompt or not prompt else len(self._tokenise([prompt])[0]) - 1
+        windowed = any(value.name == "band" for value in session.get_inputs())
+
+        def run(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            tokens = np.array([ids[row] for row in batch])
+            inputs = {"tokens": table[tokens], "skip": np.array([min(skip, tokens.shape[1] - 1)])}
+            if windowed:
+                inputs |= window_inputs(len(batch), tokens.shape[1], self._checkpoint.reach)
+            return batch, unit(session.run(None, inputs)[0])
+
+        return spread(run, _batches(np.array([len(text) for text in ids])))
+
+
+def _rounds(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+    number = np.cumsum(lengths[rows] + 1) // _ROUND_CHARACTERS
+    return np.split(rows, np.flatnonzero(np.diff(number)) + 1) if len(rows) else []
+
+
+def _batches(lengths: np.ndarray) -> list[np.ndarray]:
+    """Batches of texts with equal token counts, which need no padding and no mask. The longest go first."""
+    order = np.argsort(-lengths, kind="stable")
+    batches = []
+    for equal in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+        count = -(-len(equal) * lengths[equal[0]] // _BATCH_TOKENS)
+        batches += np.array_split(equal, min(count, len(equal)))
+    return batches

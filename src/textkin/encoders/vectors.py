@@ -1,0 +1,30 @@
+"""What a dense encoder gives, and what it must offer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+Role = Literal["text", "query", "document"]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    vectors: np.ndarray
+    """A float32 unit vector for each text."""
+    tokens: np.ndarray
+    """How many tokens each text has, read or not."""
+    partial: np.ndarray
+    """Whether the encoder stopped before each text's end."""
+
+
+class Encoder(Protocol):
+    def encode(self, texts: Sequence[str], role: Role = "text") -> Encoding:
+        """Encode distinct, cleaned texts."""
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale rows to length 1. A row of zeros stays so."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return vectors / np.maximum(lengths, np.float32(1e-12))[:, None]

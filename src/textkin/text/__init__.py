@@ -1,0 +1,1 @@
+"""Text before any encoder reads it: cleaning, folding and words."""

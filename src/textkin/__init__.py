@@ -1,1 +1,27 @@
 """Tell which texts mean the same, in any language, on an ordinary CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from textkin.runtime.errors import TextkinError
+
+if TYPE_CHECKING:
+    from textkin.api.dedupe import dedupe
+    from textkin.api.embed import embed
+    from textkin.api.evaluate import evaluate
+    from textkin.api.match import match
+    from textkin.api.score import score
+    from textkin.api.train import load, train
+
+__version__ = "0.1.0"
+__all__ = ["TextkinError", "dedupe", "embed", "evaluate", "load", "match", "score", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'textkin' has no attribute {name!r}")
+    return getattr(import_module(f"textkin.api.{'train' if name == 'load' else name}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -35,9 +35,15 @@ class Background:
         return np.clip(self.rescale(nearest.mean(axis=1)), 0, 0.9)
 
 
-def floor(strangeness: np.ndarray) -> np.ndarray:
-    """The part of a cosine that strangeness alone explains. It is nothing for text that the encoder reads well."""
-    return np.clip(2 * (strangeness - _FAMILIAR), 0, strangeness)
+def pooled_meaning(cosines: np.ndarray, strangeness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One rescaled cosine and one strangeness, from a row for each encoder.
+
+    The part of a cosine that strangeness alone explains is taken out, and an encoder that can read the texts has
+    more say than one that cannot.
+    """
+    floors = np.clip(2 * (strangeness - _FAMILIAR), 0, strangeness)
+    say = np.square(1 - floors) / np.square(1 - floors).sum(axis=0)
+    return (say * (cosines - floors) / (1 - floors)).sum(axis=0), (say * strangeness).sum(axis=0)
 
 
 def measure_background(encoder: TransformerEncoder) -> Background:

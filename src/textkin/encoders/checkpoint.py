@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,11 +11,13 @@ import numpy as np
 
 from textkin.encoders.hub import Source
 from textkin.runtime.errors import TextkinError
+from textkin.runtime.threads import blocks, spread
 
 _OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert")
 ARCHITECTURES = ("modernbert", "bert", *_OFFSET_POSITIONS)
 # More would only enlarge the rotary tables: attention over a longer text takes minutes on a CPU.
 _MOST_POSITIONS = 8192
+_TOKEN_TABLES = ("embeddings.word_embeddings.weight", "embeddings.tok_embeddings.weight", "embeddings", "embedding.weight")
 _POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean"}
 
 
@@ -23,6 +26,17 @@ def damaged(file: Path | None, cause: object) -> TextkinError:
     return TextkinError(
         f"{file} is damaged ({cause}). Copy it again or, for a downloaded encoder, delete {stored} and run again."
     )
+
+
+def converted(stored: Any, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A stored table put through `convert` in blocks, in half precision."""
+    table = np.empty(stored.get_shape(), np.float16)
+
+    def fill(rows: slice) -> None:
+        table[rows] = convert(stored[rows].astype(np.float32))
+
+    list(spread(fill, blocks(len(table), 8192)))
+    return table
 
 
 class Weights:
@@ -54,6 +68,9 @@ class Weights:
         if name not in self:
             raise damaged(self._path, f'it has no tensor "{name}"')
         return self._file.get_slice(self._keys[name])
+
+    def token_table(self) -> Any:
+        return self.stored(next((name for name in _TOKEN_TABLES if name in self), _TOKEN_TABLES[0]))
 
     def bias(self, layer: str) -> np.ndarray:
         if f"{layer}.bias" in self:

@@ -1,6 +1,6 @@
 """The encoders that a model reads with, named in its manifest and opened when first used."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from textkin.encoders.background import Background, measure_background
@@ -38,6 +38,15 @@ class Encoders:
     checkpoints: tuple[Named, ...]
     contextual: bool
     max_tokens: int | None = None
+
+    @property
+    def main(self) -> "Encoders":
+        return replace(self, checkpoints=self.checkpoints[:1])
+
+    def pinned(self) -> "Encoders":
+        """With the revisions and folders that were really read, as a stored model must name them."""
+        sources = [prepared.checkpoint.source for prepared in self.prepared]
+        return replace(self, checkpoints=tuple(Named(source.name, source.revision) for source in sources))
 
     @cached_property
     def prepared(self) -> list[Prepared]:

@@ -16,7 +16,6 @@ from textkin.encoders.checkpoint import Checkpoint, damaged
 from textkin.runtime.atomic import replacing
 from textkin.runtime.errors import TextkinError
 from textkin.runtime.settings import cache_folder
-from textkin.runtime.threads import blocks
 
 # Raise it with any change to the graphs, the tables or the probes: it retires prepared files and cached vectors.
 _VERSION = 1
@@ -73,11 +72,6 @@ class Prepared:
     def tokenizer(self) -> Tokenizer:
         return self.load("tokenizer.json", self._write_tokenizer, lambda path: Tokenizer.from_file(str(path)))
 
-    @property
-    def table(self) -> np.ndarray:
-        """A row for each token, mapped from disk."""
-        return self.array("table", self._token_table)
-
     def _write_tokenizer(self, draft: Path) -> None:
         file = self.checkpoint.file(self.checkpoint.body, "tokenizer.json")
         content = self.checkpoint.read(self.checkpoint.body, "tokenizer.json") | {"padding": None, "truncation": None}
@@ -88,23 +82,3 @@ class Prepared:
         if merges and isinstance(merges[0], list) and not any(" " in left + right for left, right in merges):
             content["model"]["merges"] = [" ".join(pair) for pair in merges]
         draft.write_text(json.dumps(content, ensure_ascii=False, separators=(",", ":")), encoding="utf-8")
-
-    def _token_table(self) -> np.ndarray:
-        if self.checkpoint.static:
-            return _model2vec_table(self.checkpoint)
-        from textkin.encoders.transformer.build import token_table
-
-        stored, convert = token_table(self.checkpoint)
-        table = np.empty(stored.get_shape(), np.float16)
-        for rows in blocks(len(table), 8192):
-            table[rows] = convert(stored[rows].astype(np.float32))
-        return table
-
-
-def _model2vec_table(checkpoint: Checkpoint) -> np.ndarray:
-    """A row for each token, with a shared or weighted vocabulary spelled out."""
-    weights = checkpoint.weights()
-    table = weights["embeddings" if "embeddings" in weights else "embedding.weight"]
-    if "mapping" in weights:
-        table = table[weights.stored("mapping")[:]]
-    return table * weights["weights"][:, None] if "weights" in weights else table

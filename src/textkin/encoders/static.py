@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
+from textkin.encoders.checkpoint import converted
 from textkin.encoders.prepared import Prepared
 from textkin.encoders.vectors import Encoding, Role, unit
 from textkin.runtime.threads import blocks, spread
@@ -49,12 +50,12 @@ class StaticEncoder:
 
     @property
     def table(self) -> np.ndarray:
-        return self.prepared.table if self._finished else self.prepared.array("static", self._whitened)
+        return self.prepared.array("static", self._spelled_out if self._finished else self._whitened)
 
     @cached_property
     def rarity(self) -> np.ndarray:
         """From 0 to 1 for each token, with no corpus: tokenizers number the commonest tokens first."""
-        ranks = np.arange(len(self.prepared.table), dtype=np.float32)
+        ranks = np.arange(len(self.table), dtype=np.float32)
         return ranks / (ranks + _HALF_WEIGHT_RANK)
 
     @cached_property
@@ -71,15 +72,23 @@ class StaticEncoder:
 
     def _whitened(self) -> np.ndarray:
         """Unit rows, less the directions that common tokens share: in a long text those swamp the rest."""
-        table = self.prepared.table
-        by_use = np.geomspace(len(table) / 500, len(table) - 1, 30_000).astype(int)
-        sample = table[by_use].astype(np.float32)
+        stored = self.prepared.checkpoint.weights().token_table()
+        count = stored.get_shape()[0]
+        by_use = np.geomspace(count / 500, count - 1, 30_000).astype(int)
+        sample = unit(stored[:][by_use].astype(np.float32))
         variances, axes = np.linalg.eigh(np.cov(sample.T))
-        whiten = (axes / np.sqrt(variances + 0.05 * variances.mean())).astype(np.float32)
-        centre, whitened = sample.mean(axis=0), np.empty_like(table)
-        for rows in blocks(len(table), 8192):
-            whitened[rows] = unit((table[rows] - centre) @ whiten)
-        return whitened
+        # The symmetric form is the same on every machine, whatever signs and order LAPACK gives the axes.
+        whiten = (axes / np.sqrt(variances + 0.05 * variances.mean()) @ axes.T).astype(np.float32)
+        centre = sample.mean(axis=0)
+        return converted(stored, lambda rows: unit((unit(rows) - centre) @ whiten))
+
+    def _spelled_out(self) -> np.ndarray:
+        """A Model2Vec table with a row for each token, even where tokens share rows or carry weights."""
+        weights = self.prepared.checkpoint.weights()
+        table = weights.token_table()[:].astype(np.float32)
+        if "mapping" in weights:
+            table = table[weights.stored("mapping")[:]]
+        return table * weights["weights"][:, None] if "weights" in weights else table
 
     def _count(self, texts: Sequence[str]) -> sparse.csr_array:
         # A transformer's table holds "Word", "word" and " word" apart, which only its layers would reconcile.
@@ -87,6 +96,6 @@ class StaticEncoder:
         ids = [text.ids for text in self.prepared.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
         bounds = np.cumsum([0, *map(len, ids)], dtype=np.int32)
         columns = np.fromiter(chain.from_iterable(ids), np.int32, bounds[-1])
-        counts = sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), (len(ids), len(self.prepared.table)))
+        counts = sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), (len(ids), len(self.table)))
         counts.sum_duplicates()
         return counts

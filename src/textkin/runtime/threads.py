@@ -2,13 +2,14 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from textkin.runtime import settings
 
@@ -67,3 +68,31 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
 def blocks(count: int, size: int) -> list[slice]:
     """Cut `count` rows into slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+class _SingleBlas:
+    """Holds the BLAS to one thread while any run lasts: `spread` has the cores, and two pools would fight."""
+
+    def __init__(self) -> None:
+        self._lock, self._runs = threading.Lock(), 0
+
+    @cached_property
+    def _libraries(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._runs += 1
+            if self._runs == 1:
+                self._limit = self._libraries.limit(limits=1, user_api="blas")
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._runs -= 1
+            if self._runs == 0:
+                self._limit.restore_original_limits()
+
+
+single_blas = _SingleBlas()

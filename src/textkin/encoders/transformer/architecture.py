@@ -27,8 +27,6 @@ def mixed(weight: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 class Architecture(ABC):
     """Writes one checkpoint's network into a graph. Between layers, tokens are rows of `[tokens, width]`."""
 
-    TABLE: str
-
     def __init__(self, checkpoint: Checkpoint, graph: Graph) -> None:
         self.checkpoint, self.config, self.graph = checkpoint, checkpoint.config, graph
         self.weights = checkpoint.weights()

@@ -7,8 +7,6 @@ from textkin.encoders.transformer.graph import Operand
 
 
 class Bert(Architecture):
-    TABLE = "embeddings.word_embeddings.weight"
-
     def pooled(self, tokens: str) -> str:
         graph = self.graph
         if (kind := self.config.get("position_embedding_type", "absolute")) != "absolute":

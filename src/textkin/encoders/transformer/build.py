@@ -1,12 +1,9 @@
 """Turns a checkpoint into what the engine runs. Only a first run imports it, and with it the onnx package."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from onnx import TensorProto
 
-from textkin.encoders.checkpoint import Checkpoint
+from textkin.encoders.checkpoint import Checkpoint, converted
 from textkin.encoders.transformer.architecture import Architecture
 from textkin.encoders.transformer.bert import Bert
 from textkin.encoders.transformer.graph import Graph
@@ -19,10 +16,10 @@ def _architecture(checkpoint: Checkpoint, precision: Precision) -> Architecture:
     return family(checkpoint, Graph(precision))
 
 
-def token_table(checkpoint: Checkpoint) -> tuple[Any, Callable[[np.ndarray], np.ndarray]]:
-    """The stored token table, and the function that turns its rows into the graph's input."""
+def input_table(checkpoint: Checkpoint) -> np.ndarray:
+    """The graph's input for each token. Looking tokens up outside the graph lets the table stay on disk."""
     network = _architecture(checkpoint, "float32")
-    return network.weights.stored(network.TABLE), network.table_rows
+    return converted(network.weights.token_table(), network.table_rows)
 
 
 def encoder_graph(checkpoint: Checkpoint, precision: Precision) -> bytes:

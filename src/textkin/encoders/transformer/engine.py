@@ -74,13 +74,18 @@ class TransformerEncoder:
 
         return self.prepared.load(f"{kind}-{precision}.onnx", write, open_session)
 
+    def _table(self) -> np.ndarray:
+        from textkin.encoders.transformer.build import input_table
+
+        return input_table(self._checkpoint)
+
     def _tokenise(self, texts: list[str]) -> list[list[int]]:
         texts = [text.lower() for text in texts] if self._checkpoint.lowers else texts
         return [encoding.ids for encoding in self.prepared.tokenizer.encode_batch_fast(texts)]
 
     def _run(self, ids: list[list[int]], prompt: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield each batch's positions in `ids`, with its vectors."""
-        session, table, limit = self._open("encoder", self.precision), self.prepared.table, self.max_tokens
+        session, table, limit = self._open("encoder", self.precision), self.prepared.array("table", self._table), self.max_tokens
         # Every supported tokenizer closes a text with one special token, which a cut text keeps.
         ids = [text if len(text) <= limit else text[: limit - 1] + text[-1:] for text in ids]
         skip = 0 if self._checkpoint.pools_prompt or not prompt else len(self._tokenise([prompt])[0]) - 1

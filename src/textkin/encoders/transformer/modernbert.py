@@ -16,8 +16,6 @@ _BOUND = 4.0
 
 
 class ModernBert(Architecture):
-    TABLE = "embeddings.tok_embeddings.weight"
-
     def __init__(self, checkpoint: Checkpoint, graph: Graph) -> None:
         super().__init__(checkpoint, graph)
         self._epsilon = self.config.get("norm_eps", 1e-5)

@@ -1,0 +1,1 @@
+"""Fits the built-in heads. Run `python -m fitting --data DIR`."""

@@ -1,0 +1,40 @@
+"""Fits every built-in head and writes it into the package."""
+
+import argparse
+from pathlib import Path
+
+from fitting import duplicate, match, related
+from fitting.pair_sets import measure
+from textkin.models.folder import save
+from textkin.models.model import Decisions, Model
+from textkin.models.presets import BUILT_IN, preset_encoders
+from textkin.runtime import settings
+from textkin.runtime.threads import single_blas
+
+# The dedupe thresholds come from `python -m benchmarks.quality dedupe`, on Quora's dev split and `written-dev`.
+_DECISIONS = {
+    "contextual": Decisions(dedupe_threshold=0.7, floor=0.02),
+    "contextual-other": Decisions(dedupe_threshold=0.7, floor=0.02),
+    "static": Decisions(dedupe_threshold=0.7, floor=0.02),
+    "static-other": Decisions(dedupe_threshold=0.7, floor=0.02),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that docs/benchmarks.md describes")
+    data = parser.parse_args().data
+    BUILT_IN.mkdir(exist_ok=True)
+    graded, binary = related.sets(data), duplicate.sets(data)
+    for kind, preset in (("contextual", "balanced"), ("static", "fast")):
+        encoders = preset_encoders(preset)
+        heads = {"related": related.fit(measure(graded, related.signals(encoders), encoders), encoders), **match.fit(data, encoders)}
+        measured = measure(binary, duplicate.signals(encoders), encoders)
+        for name in (kind, f"{kind}-other"):
+            heads["duplicate"] = duplicate.fit(measured, encoders, vectors=name == kind)
+            save(Model(name, encoders, heads, _DECISIONS[name]), BUILT_IN / name)
+            print(f"Wrote {BUILT_IN / name}")
+
+
+with settings.using(settings.Settings(quiet=True)), single_blas:
+    main()

@@ -1,0 +1,92 @@
+"""The built-in duplicate head."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.datasets import PairSet, pairs
+from fitting import pair_sets as derive
+from textkin.encoders.choice import Encoders
+from textkin.models.head import Head, linear
+from textkin.models.presets import preset_encoders
+from textkin.training.network import Plan
+from textkin.training.stages import apply, network_stage
+
+# Chosen on the dev splits and on `written-dev`. More weight on the written rows ranks more near misses right;
+# more on `neighbours` costs less AUC on a set that is left out.
+WEIGHTS = {
+    "quora": 1,
+    "lcqmc": 0.7,
+    "korean": 0.5,
+    "paws": 0.5,
+    "stsb": 0.5,
+    "written": 2.5,
+    "triples": 2,
+    "neighbours": 0.4,
+    "edited": 0.4,
+    "unrelated": 0.4,
+    "unknown": 0.15,
+}
+_WORDS = ["odd_words", "odd_share", "unanswered_share", "unanswered_mass", "worst_word", "respelled", "synonyms", "odd_numbers", "odd_names", "swapped", "reordered", "runs"]
+
+_SAME = [("anchor", "reworded"), ("anchor", "close_same"), ("close_same", "reworded")]
+_DIFFERENT = [
+    ("anchor", "close_different"),
+    ("anchor", "reworded_different"),
+    ("close_same", "close_different"),
+    ("reworded", "close_different"),
+    ("reworded", "reworded_different"),
+]
+_WRITTEN = dict.fromkeys(_SAME, 1.0) | dict.fromkeys(_DIFFERENT, 0.0)
+_TRIPLES = {("anchor", "same"): 1.0, ("anchor", "different"): 0.0, ("same", "different"): 0.0}
+
+
+def signals(encoders: Encoders, *, vectors: bool = True) -> list[str]:
+    """With `vectors`, they include some that only the default encoder can supply."""
+    names = ["meaning.cosine", "meaning.closeness"] * encoders.contextual
+    names += ["static.cosine", "spelling.cosine", "spelling.root", "spelling.contained", "words.shared_names_most", "words.moved_most"]
+    names += [f"words.{name}_{end}" for name in _WORDS for end in ("least", "most")]
+    return names + ["change.difference", "change.sum", *["vectors.direction_1"] * encoders.contextual] * vectors
+
+
+def fit(measured: derive.Measured, encoders: Encoders, *, vectors: bool = True) -> Head:
+    """Start from the cosine, at about the slope that the public sets give it, and learn a correction."""
+    values, labels, weights = derive.mixed(measured, WEIGHTS, balanced=True)
+    start = linear({"meaning.cosine": 9}, -6.5) if encoders.contextual else linear({"static.cosine": 7}, -4.5)
+    values["stage.1"] = apply(start, values)
+    plan = Plan(hidden=128 if vectors else 24, steps=4000, batch=256, rate=0.003, decay=4e-4, direct_decay=0.03, dropout=0.4)
+    names = signals(encoders, vectors=vectors)
+    return Head((start, network_stage(values, names, labels, plan, weights=weights, offset="stage.1")))
+
+
+def sets(data: Path) -> dict[str, PairSet]:
+    """The pairs to fit on, and `written-dev`, which is every tenth written row and is only judged."""
+    folder, encoders = data / "pairs", preset_encoders("balanced")
+    stsb = derive.stsb(data)
+    graded = derive.joined([stsb["english"], stsb["translated"], stsb["across"].sample(1500)])
+    clear = graded.take(np.flatnonzero((graded.labels >= 0.88) | (graded.labels <= 0.66)))
+    rows, triples = derive.written(), derive.written("triples")
+    fitted = [row for number, row in enumerate(rows) if number % 10]
+    written = derive.written_pairs(fitted, _WRITTEN)
+    own = derive.joined([derive.written_pairs(fitted + triples, {("anchor", "anchor"): 1.0}), stsb["english"].sample(1500)])
+    english = derive.written_pairs([row for row in fitted if row["language"] == "en"], _WRITTEN)
+    secret = [derive.enciphered(english.sample(100, seed), seed) for seed in range(8)]
+    return {
+        "quora": pairs(folder / "quora/train.csv").sample(30_000),
+        "lcqmc": pairs(folder / "lcqmc/dev.csv"),
+        "korean": pairs(folder / "korean/train.csv"),
+        "paws": pairs(folder / "paws/dev.csv"),
+        "stsb": PairSet(clear.left, clear.right, (clear.labels > 0.8).astype(float)),
+        "written": written,
+        "triples": derive.written_pairs(triples, _TRIPLES),
+        "neighbours": derive.joined(
+            [
+                derive.neighbouring(fitted, ["anchor", "reworded"], encoders).sample(8000),
+                derive.neighbouring(triples, ["anchor", "same"], encoders).sample(6000),
+            ]
+        ),
+        "edited": derive.joined([derive.retyped(own, 1500), derive.renumbered(own, 600), derive.renamed(own, 600)]),
+        "unrelated": derive.joined([derive.unrelated(own, 3000), derive.unrelated(graded, 1500), *(derive.unrelated(part, 60) for part in secret)]),
+        "unknown": derive.joined([*secret, *(derive.retyped(part, 25) for part in secret)]),
+        "written-dev": derive.written_pairs(rows[::10], _WRITTEN),
+    }

@@ -1,0 +1,142 @@
+"""The labelled pairs that the built-in pair heads learn from: train and dev splits, and pairs derived by rule."""
+
+import random
+import re
+import string
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.datasets import PairSet, pairs
+from textkin.encoders.choice import Encoders
+from textkin.search.nearest import candidates
+from textkin.search.products import pair_products
+from textkin.signals.pairs import read_pairs
+from textkin.signals.sides import numbered
+from textkin.signals.texts import Texts
+from textkin.text.normalise import distinct
+from textkin.training.stages import Values, measure_pairs, stacked
+
+_TRANSLATED = ["de", "es", "ru", "zh"]
+
+Measured = dict[str, tuple[Values, np.ndarray]]
+
+
+def joined(sets: list[PairSet]) -> PairSet:
+    left, right = ([text for part in sets for text in getattr(part, side)] for side in ("left", "right"))
+    return PairSet(left, right, np.concatenate([part.labels for part in sets]))
+
+
+def unrelated(source: PairSet, size: int) -> PairSet:
+    """Texts paired at random."""
+    return PairSet(source.sample(size, 1).left, source.sample(size, 2).right, np.zeros(min(size, len(source.left))))
+
+
+def enciphered(source: PairSet, seed: int) -> PairSet:
+    """The same pairs in a language that no encoder knows, where only spelling can tell how they relate."""
+    chance = random.Random(seed)
+    letters = string.ascii_lowercase
+    if seed % 4 == 0:
+        into = chance.sample([chr(code) for code in range(0x1200, 0x1248)], len(letters))
+    else:
+        vowels, consonants = iter(chance.sample("aeiou", 5)), iter(chance.sample("bbddgghkkmmnnrrsstwyz", 21))
+        into = [next(vowels if letter in "aeiou" else consonants) for letter in letters]
+    table = str.maketrans(dict(zip(letters, into, strict=True)))
+    left, right = ([text.lower().translate(table) for text in side] for side in (source.left, source.right))
+    return PairSet(left, right, source.labels)
+
+
+def retyped(source: PairSet, size: int) -> PairSet:
+    """Texts beside themselves as a hurried person would type them again."""
+    chance, texts = random.Random(0), source.sample(size, 3).left
+
+    def slip(text: str) -> str:
+        letters = [match.start() + 1 for match in re.finditer(r"[a-zа-я]{5}", text)]
+        at = chance.choice(letters) if letters else len(text)
+        return text[:at] + chance.choice([text[at + 1 :], text[at : at + 1] + text[at:], text[at : at + 2][::-1] + text[at + 2 :]])
+
+    changes = [str.lower, str.upper, str.title, lambda text: re.sub(r"[.,?!？。]", "", text), lambda text: text + "!!", slip, slip]
+    return PairSet(texts, [chance.choice(changes)(text) for text in texts], np.ones(len(texts)))
+
+
+def renumbered(source: PairSet, size: int) -> PairSet:
+    """Texts beside themselves with one number changed, or given a number that then differs."""
+    chance, left, right = random.Random(0), [], []
+    for text in source.sample(4 * size, 4).left:
+        if not re.search(r"\d", text):
+            if chance.random() > 0.1:
+                continue
+            text = chance.choice(["#{1}: {0}", "{0} {1}", "{0} ({1})"]).format(text, chance.randrange(10 ** chance.randint(1, 6)))
+        digit = chance.choice(list(re.finditer(r"\d", text)))
+        left.append(text)
+        right.append(f"{text[: digit.start()]}{(int(digit[0]) + chance.randint(1, 9)) % 10}{text[digit.end() :]}")
+    return PairSet(left, right, np.zeros(len(left))).sample(size)
+
+
+def renamed(source: PairSet, size: int) -> PairSet:
+    """Texts beside themselves with one name exchanged for another text's."""
+    chance, name = random.Random(0), re.compile(r"(?<=[a-z] )[A-Z][a-zA-Z]{2,}")
+    named = [(text, found) for text in source.left if (found := list(name.finditer(text)))]
+    names = sorted({match[0] for _, found in named for match in found})
+    chosen = [(text, chance.choice(found)) for text, found in chance.sample(named, size)]
+    right = [text[: match.start()] + chance.choice(names) + text[match.end() :] for text, match in chosen]
+    return PairSet([text for text, _ in chosen], right, np.zeros(size))
+
+
+def neighbouring(rows: list[dict[str, str]], columns: list[str], encoders: Encoders) -> PairSet:
+    """Each text beside the nearest text of another row in its file's language: alike, and yet not the same."""
+    texts, places = distinct([row[column] for row in rows for column in columns])
+    vectors = Texts(texts, encoders).encodings[0].vectors[places]
+    languages = np.repeat(numbered([row["language"] for row in rows])[1], len(columns))
+    left, right = candidates([(vectors, vectors, len(columns) + 1)], languages, languages)
+    # Two rows now and then say the same by chance, so the very nearest are left out.
+    wanted = (left // len(columns) != right // len(columns)) & (pair_products(vectors, left, vectors, right) < 0.9)
+    return PairSet(*([texts[at] for at in places[side[wanted]]] for side in (left, right)), np.zeros(wanted.sum()))
+
+
+def stsb(data: Path) -> dict[str, PairSet]:
+    """STS-B on a scale of 0 to 1: in English, translated, and with one side translated."""
+    names = ["en-train", "en-dev", *(f"{language}-dev" for language in _TRANSLATED)]
+    read = [pairs(data / "pairs" / "stsb" / f"{name}.csv") for name in names]
+    train, dev, *translated = (PairSet(part.left, part.right, part.labels / 5) for part in read)
+    across = [PairSet(dev.left, part.right, dev.labels) for part in translated]
+    return {"english": train, "translated": joined(translated), "across": joined(across)}
+
+
+def written(folder: str = "pairs") -> list[dict[str, str]]:
+    """The project's own model-labelled rows, each an anchor with texts that mean the same and texts that do not."""
+    rows = []
+    for file in sorted((Path(__file__).parent / folder).glob("*.tsv")):
+        header, *lines = (line.split("\t") for line in file.read_text("utf-8").splitlines())
+        language = re.findall(r"\b[a-z]{2}\b", file.stem)[0]
+        rows += [dict(zip(header, line, strict=True), language=language) for line in lines]
+    return rows
+
+
+def written_pairs(rows: list[dict[str, str]], labels: dict[tuple[str, str], float]) -> PairSet:
+    """Pairs between the named columns of each row."""
+    return joined(
+        [
+            PairSet([row[left] for row in rows], [row[right] for row in rows], np.full(len(rows), label))
+            for (left, right), label in labels.items()
+        ]
+    )
+
+
+def measure(sets: dict[str, PairSet], names: list[str], encoders: Encoders) -> Measured:
+    found = {}
+    for name, part in sets.items():
+        read = read_pairs(part.left, part.right, encoders)
+        found[name] = measure_pairs(read[read.filled], names), part.labels[read.filled]
+    return found
+
+
+def mixed(measured: Measured, weights: dict[str, float], *, balanced: bool = False) -> tuple[Values, np.ndarray, np.ndarray]:
+    """The signals, labels and row weights of the sets that have a weight. `balanced` evens out each set's classes."""
+    chosen = {name: measured[name] for name in weights if name in measured}
+    shares = []
+    for name, (_, labels) in chosen.items():
+        _, kind, counts = np.unique(labels * balanced, return_inverse=True, return_counts=True)
+        shares.append(weights[name] / len(counts) / counts[kind])
+    values, labels = zip(*chosen.values(), strict=True)
+    return stacked(values), np.concatenate(labels), np.concatenate(shares)

@@ -1,0 +1,5 @@
+"""`python -m textkin`."""
+
+from textkin.cli.main import main
+
+main()

@@ -1,0 +1,132 @@
+"""`textkin.match`."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from textkin.api.run import Options, Place, delivered, one_of, running
+from textkin.formats.cells import quoted
+from textkin.formats.columns import Records, match_records
+from textkin.formats.labels import read_ids, read_links
+from textkin.formats.matches import kaggle_table, trec_lines
+from textkin.formats.write import write_lines
+from textkin.jobs.explain import explanations
+from textkin.jobs.match import Matches, match_rows
+from textkin.runtime.errors import TextkinError
+from textkin.runtime.progress import counted, note
+from textkin.search.runs import place_in_run
+from textkin.signals.sides import Catalogue, QueryTable
+
+FORMATS = ("table", "kaggle", "trec")
+
+
+def match(
+    queries: object,
+    catalogue: object,
+    *,
+    text: Sequence[str] = (),
+    id: str | None = None,
+    catalogue_text: Sequence[str] = (),
+    catalogue_id: str | None = None,
+    within: str | None = None,
+    parent: str | None = None,
+    only: object = None,
+    labels: object = None,
+    top: int | None = None,
+    format: str = "table",
+    explain: bool = False,
+    output: Place | None = None,
+    **options: Unpack[Options],
+) -> Any:
+    """Find each query's items in the catalogue: the `top` best, or as many as the model's cut gives it.
+
+    The result is a table of the same kind as `queries`, or with `format="trec"` a list of lines.
+    """
+    one_of(format, FORMATS, "--format")
+    if top is not None and top < 1:
+        raise TextkinError(f"--top must be 1 or more, not {top}.")
+    if explain and format != "table":
+        raise TextkinError(f"--format {format} has no column for --explain.")
+    with running(options) as run:
+        path = run.destination(output, [queries, catalogue, only, labels], () if format == "trec" else None)
+        run.model.head("match")
+        given = run.read(queries, "the queries")
+        asking, offered = match_records(
+            given,
+            run.read(catalogue, "the catalogue"),
+            text=text,
+            id=id,
+            catalogue_text=catalogue_text,
+            catalogue_id=catalogue_id,
+            within=within,
+            parent=parent,
+        )
+        rows = _asked_rows(asking, only)
+        known = None if labels is None else read_links(labels, asking.ids, offered.ids)
+        table, items = QueryTable(asking), Catalogue(offered, run.model.encoders)
+        found = match_rows(run.model, table, rows, items, top=top, known=known, explain=explain)
+        result = given.like(_columns(found, rows, table, items, explain))
+        if format == "trec":
+            value = trec_lines(result)
+            if output is not None:
+                write_lines(value, path)
+        else:
+            value = delivered(kaggle_table(result) if format == "kaggle" else result, output, path)
+        _summarise(found, rows, table, items)
+        return value
+
+
+def _asked_rows(queries: Records, only: object) -> np.ndarray:
+    if only is None:
+        return np.arange(len(queries.ids))
+    place = {value.strip(): row for row, value in enumerate(queries.ids)}
+    named = [value.strip() for value in read_ids(only)]
+    if unknown := [value for value in named if value not in place]:
+        raise TextkinError(f"--only names {counted(len(unknown), 'id')} not in {queries.name}: {quoted(unknown)}.")
+    return np.unique(np.array([place[value] for value in named], np.int64))
+
+
+def _columns(found: Matches, rows: np.ndarray, table: QueryTable, catalogue: Catalogue, explain: bool) -> dict[str, Any]:
+    """The output's columns, with a row of no item for each query that has no match."""
+    unmatched = np.setdiff1d(rows, found.queries)
+    order = np.argsort(np.concatenate([found.queries, unmatched]), kind="stable")
+
+    def padded(values: np.ndarray, missing: Any) -> np.ndarray:
+        return np.concatenate([values, np.broadcast_to(missing, len(unmatched))])[order]
+
+    def cells(values: Sequence[str], at: np.ndarray) -> list[Any]:
+        return [None if row < 0 else values[row] for row in at.tolist()]
+
+    queries, items = padded(found.queries, unmatched), padded(found.items, -1)
+    columns: dict[str, Any] = {
+        "query_id": cells(table.records.ids, queries),
+        "item_id": cells(catalogue.records.ids, items),
+        "rank": np.ma.masked_array(place_in_run(queries) + 1, items < 0),
+        "score": np.ma.masked_array(padded(found.scores, 0).round(6), items < 0),
+        "query_text": cells(table.wording.written, queries),
+        "item_text": cells(catalogue.wording.written, items),
+    }
+    if explain:
+        texts = cells(table.wording.whole, found.queries), cells(catalogue.wording.whole, found.items)
+        why = explanations(*texts, found.effects, ("the query", "the item"))
+        columns["explanation"] = cells(why, padded(np.arange(len(why)), -1))
+    return columns
+
+
+def _summarise(found: Matches, rows: np.ndarray, table: QueryTable, catalogue: Catalogue) -> None:
+    matched, filled = len(np.unique(found.queries)), table.wording.filled[rows]
+    groups = set(catalogue.group_names)
+    asides = {
+        ("blank query", "blank queries"): (~filled).sum(),
+        ("blank item", None): (~catalogue.wording.filled).sum(),
+        ("topic marked as having no content", "topics marked as having no content"): (filled & ~table.wanted[rows]).sum(),
+        ("query whose --within value no item has", "queries whose --within value no item has"): sum(
+            table.groups[row] not in groups for row in rows[filled] if groups
+        ),
+    }
+    aside = ", ".join(counted(int(count), *nouns) for nouns, count in asides.items() if count)
+    note(
+        f"{counted(len(found.queries), 'match', 'matches')} for {matched:,} of "
+        f"{counted(len(rows), 'query', 'queries')}{f' ({aside})' if aside else ''}."
+    )

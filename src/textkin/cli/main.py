@@ -1,0 +1,39 @@
+"""The entry point: runs a command, and turns a user's mistake into one line and an exit status."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from textkin.cli.commands import app
+from textkin.runtime.errors import TextkinError
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return app(arguments, prog_name="textkin", standalone_mode=False) or 0
+    except TextkinError as error:
+        return _fail(str(error), 1)
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message()} See textkin --help.", 2)
+    except MemoryError:
+        return _fail("Out of memory. Split the input, or try --preset fast.", 1)
+    except OSError as error:
+        return _fail(f"{error.filename or 'The output'}: {error.strerror or error}.", 1)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"textkin: {' '.join(message.splitlines())}", file=sys.stderr)
+    return status
+
+
+def main() -> NoReturn:
+    # Set before NumPy loads, this spares it a pool of threads that no run would use.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The hub client's own warnings would break the promise of one line for one mistake.
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # As an exception, a kill leaves no draft of the output behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""The jobs, from texts to arrays of results."""

@@ -1,0 +1,116 @@
+"""Finds the duplicates within one table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from textkin.encoders.lexical import rarity, weighted
+from textkin.formats.columns import Records
+from textkin.jobs.groups import Links, group
+from textkin.jobs.score import score_pairs
+from textkin.models.model import Model
+from textkin.search.nearest import candidates
+from textkin.search.products import Vectors, take
+from textkin.search.runs import distinct_values
+from textkin.signals.pairs import Pairs, PairSignals
+from textkin.signals.sides import group_keys, numbered
+from textkin.signals.texts import Texts
+from textkin.text.normalise import distinct, join_fields
+
+NEIGHBOURS = 8
+POSTINGS = 2000
+# A text with this many in its group may have had other duplicates crowded out of its neighbours.
+_CROWDED = 3
+GATE = 0.55
+
+
+@dataclass(frozen=True)
+class Groups:
+    """For each row, the row kept for its group, and its score against that row."""
+
+    kept: np.ndarray
+    scores: np.ndarray
+    pairs: Pairs
+    """Each row's text beside the kept row's."""
+
+
+class Entries:
+    """A table's distinct texts, counted apart under each `--within` value."""
+
+    def __init__(self, records: Records, model: Model) -> None:
+        texts, self.text_of_row = distinct(join_fields(list(records.fields.values())))
+        self.texts, self._head = Texts(texts, model.encoders), model.head("duplicate")
+        filled, within = np.flatnonzero(self.text_of_row >= 0), numbered(group_keys(records))[1]
+        keys = within[filled] * len(texts) + self.text_of_row[filled]
+        _, first, entry = np.unique(keys, return_index=True, return_inverse=True)
+        self.first_rows, self.of_row = filled[first], np.full(len(within), -1)
+        self.of_row[filled] = entry
+        self._within, self._text = within[self.first_rows], self.text_of_row[self.first_rows]
+
+    def __len__(self) -> int:
+        return len(self.first_rows)
+
+    def pairs(self, left: np.ndarray, right: np.ndarray) -> Pairs:
+        return Pairs(self.texts, self._text[left], self._text[right])
+
+    def score(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return score_pairs(self.pairs(left, right), self._head, "duplicate")
+
+    def neighbours(self, asking: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of near entries, each given once."""
+        searches = [(take(view, self._text[asking]), take(view, self._text[among]), NEIGHBOURS + 1) for view in self._views]
+        rows, columns = candidates(searches, self._within[asking], self._within[among], POSTINGS)
+        left, right = asking[rows], among[columns]
+        keys = np.minimum(left, right) * len(self) + np.maximum(left, right)
+        return np.divmod(distinct_values(keys[left != right]), len(self))
+
+    def links(self, asking: np.ndarray, among: np.ndarray, threshold: float) -> Links:
+        left, right = self.neighbours(asking, among)
+        pairs = self.pairs(left, right)
+        signals = PairSignals(pairs)
+        likeness = signals["meaning.cosine" if self.texts.encoders.contextual else "static.cosine"]
+        near = likeness >= GATE * threshold
+        left, right = left[near], right[near]
+        scores = self.score(left, right)
+        passed = scores >= threshold
+        return Links(left[passed], right[passed], scores[passed])
+
+    @cached_property
+    def _views(self) -> list[Vectors]:
+        views: list[Vectors] = [encoding.vectors for encoding in self.texts.encodings[:1]]
+        # A transformer's bare token table finds little that spelling does not, and a dense search costs far more.
+        if self.texts.encoders.prepared[0].checkpoint.static:
+            views.append(self.texts.static)
+        return [*views, weighted(self.texts.grams, rarity(self.texts.grams))]
+
+
+def dedupe_rows(records: Records, model: Model, threshold: float) -> Groups:
+    entries = Entries(records, model)
+    leaders, scores = _gather(entries, threshold)
+    rows, filled = np.arange(len(entries.of_row)), entries.of_row >= 0
+    kept, row_scores = rows.copy(), np.ones(len(rows))
+    kept[filled], row_scores[filled] = entries.first_rows[leaders][entries.of_row[filled]], scores[entries.of_row[filled]]
+    return Groups(kept, row_scores, Pairs(entries.texts, entries.text_of_row, entries.text_of_row[kept]))
+
+
+def _gather(entries: Entries, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+    """Group, then let large groups look again among the kept, so that no count of neighbours caps a group."""
+    everyone = np.arange(len(entries))
+    leaders, scores, asking, kept = everyone, np.ones(len(entries)), everyone, everyone
+    while len(asking) and len(kept) > 1:
+        sizes = np.bincount(leaders, minlength=len(entries))
+        joins, likeness = group(entries.links(asking, kept, threshold), sizes, entries.first_rows)
+        carried = np.flatnonzero((joins[leaders] != leaders) & (leaders != everyone))
+        scores = np.where(joins != everyone, likeness, scores)
+        leaders = joins[leaders]
+        # A group that joins another brings only those members that pass against the new kept text.
+        scores[carried] = entries.score(carried, leaders[carried])
+        dropped = carried[scores[carried] < threshold]
+        leaders[dropped], scores[dropped] = dropped, 1
+        grown = np.bincount(leaders, minlength=len(entries))
+        before, kept = len(kept), np.flatnonzero(grown)
+        asking = np.union1d(np.flatnonzero((grown >= _CROWDED) & (grown != sizes)), dropped)
+        if len(kept) >= before:
+            break
+    return leaders, scores

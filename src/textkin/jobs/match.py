@@ -1,0 +1,128 @@
+"""Matches queries to a catalogue: candidates, two passes of scoring, and a cut for each query."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from textkin.formats.labels import Links
+from textkin.models.head import Head
+from textkin.models.model import Decisions, Model
+from textkin.search.runs import Standing, place_in_run, ranges, sum_in_run
+from textkin.signals.context import ContextSignals
+from textkin.signals.lists import DEPTH, Lists, ListSignals, find_lists
+from textkin.signals.named import Rows, Signals, sigmoid
+from textkin.signals.sides import Catalogue, Queries, QueryTable
+
+# Bounds the signals held at once, unless one curriculum alone is larger.
+_BATCH_QUERIES = 4096
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Rows of the two tables, sorted by query and then best first."""
+
+    queries: np.ndarray
+    items: np.ndarray
+    scores: np.ndarray
+    effects: dict[str, np.ndarray]
+
+    def __getitem__(self, rows: np.ndarray) -> "Matches":
+        effects = {name: values[rows] for name, values in self.effects.items()}
+        return Matches(self.queries[rows], self.items[rows], self.scores[rows], effects)
+
+
+def joined(parts: list[Matches]) -> Matches:
+    """Matches of different queries as one."""
+    nothing = np.empty(0, np.int64)
+    names = dict.fromkeys(name for part in parts for name in part.effects)
+    found = Matches(
+        np.concatenate([nothing, *(part.queries for part in parts)]),
+        np.concatenate([nothing, *(part.items for part in parts)]),
+        np.concatenate([[], *(part.scores for part in parts)]),
+        {name: np.concatenate([part.effects.get(name, part.scores * 0) for part in parts]) for name in names},
+    )
+    return found[np.argsort(found.queries, kind="stable")]
+
+
+def batches(table: QueryTable, rows: np.ndarray, catalogue: Catalogue, depth: int = DEPTH) -> Iterator[Lists]:
+    """The candidates of those rows and of their rivals, a few whole curricula at a time."""
+    rows = table.with_rivals(rows)
+    if not len(rows) or not len(catalogue):
+        return
+    rows = rows[np.argsort(table.curricula[rows], kind="stable")]
+    number = (np.arange(len(rows)) - place_in_run(table.curricula[rows])) // _BATCH_QUERIES
+    for batch in np.split(rows, np.flatnonzero(np.diff(number)) + 1):
+        if len(lists := find_lists(Queries(table, batch, catalogue), catalogue, max(depth, DEPTH))):
+            yield lists
+
+
+def is_linked(lists: Lists, links: Links) -> np.ndarray:
+    """Which candidates are among the links."""
+    stride, items = len(lists.catalogue), lists.catalogue.item_of[links.items]
+    wanted = (links.queries * stride + items)[(links.labels > 0) & (items >= 0)]
+    return np.isin(lists.queries.rows[lists.query] * stride + lists.item, wanted)
+
+
+def second_passes(model: Model, lists: Lists) -> Iterator[tuple[Head, np.ndarray]]:
+    """Each second-pass head of the model, with the candidates that it scores."""
+    competing = lists.queries.rivals[lists.query] > 0
+    for name, rows in (("rivals", competing), ("lone", ~competing)):
+        if name in model.heads and rows.any():
+            yield model.heads[name], np.flatnonzero(rows)
+
+
+def score_lists(model: Model, lists: Lists, signals: Signals, explain: bool = False) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Each candidate's probability and, if asked, what moved it."""
+    first = model.head("match")
+    logits, effects = first.logits(signals), first.effects(signals) if explain else {}
+    context = ContextSignals(lists, signals, logits)
+    for head, rows in second_passes(model, lists):
+        logits[rows] = head.logits(Rows(context, rows))
+        for name, values in head.effects(Rows(context, rows)).items() if explain else ():
+            effects.setdefault(name, np.zeros(len(lists)))[rows] += values
+    return sigmoid(logits.astype(np.float64)), effects
+
+
+def as_matches(lists: Lists, scores: np.ndarray, effects: dict[str, np.ndarray] | None = None) -> Matches:
+    """Give every catalogue row that holds a candidate's text its score. Ties go by text, then by id."""
+    catalogue = lists.catalogue
+    listed, place = ranges(*(values[lists.item] for values in catalogue.runs))
+    queries, scores = lists.queries.rows[lists.query[listed]], scores[listed]
+    order = np.lexsort((-scores, queries))
+    return Matches(queries, catalogue.rows[place], scores, {name: v[listed] for name, v in (effects or {}).items()})[order]
+
+
+def match_rows(
+    model: Model,
+    table: QueryTable,
+    rows: np.ndarray,
+    catalogue: Catalogue,
+    *,
+    top: int | None = None,
+    known: Links | None = None,
+    explain: bool = False,
+) -> Matches:
+    """The matches of the queries at `rows`. A query with `known` links gets those, and no rejected pair comes back."""
+    parts, rejected, stride = [], np.empty(0, np.int64), len(catalogue.item_of)
+    if known is not None:
+        linked = (known.labels > 0) & np.isin(known.queries, rows)
+        parts.append(Matches(known.queries[linked], known.items[linked], np.ones(linked.sum()), {}))
+        rows, rejected = np.setdiff1d(rows, parts[0].queries), (known.queries * stride + known.items)[known.labels == 0]
+    depth = top + int(np.bincount(rejected // stride).max(initial=0)) if top else DEPTH
+    for lists in batches(table, rows if top else rows[table.wanted[rows]], catalogue, depth):
+        found = as_matches(lists, *score_lists(model, lists, ListSignals(lists), explain))
+        found = found[np.isin(found.queries, rows) & ~np.isin(found.queries * stride + found.items, rejected)]
+        parts.append(found[place_in_run(found.queries) < top if top else cut(found, model.decisions)])
+    return joined(parts)
+
+
+def cut(matches: Matches, decisions: Decisions) -> np.ndarray:
+    """Mark each query's first k candidates, for the k with the greatest expected F-beta."""
+    queries, scores = matches.queries, matches.scores
+    size = place_in_run(queries) + 1
+    links = decisions.recall_weight * np.bincount(queries, scores)[queries]
+    expected = sum_in_run(scores, queries) / (decisions.beta**2 * links + size)
+    best = np.zeros(queries.max(initial=0) + 1, np.int64)
+    np.maximum.at(best, queries, size * (Standing(expected, queries).rank == 0))
+    return (size <= best[queries]) & (scores >= decisions.floor)

@@ -1,0 +1,1 @@
+"""Heads, built-in models and the model folder."""

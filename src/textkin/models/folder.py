@@ -1,0 +1,113 @@
+"""The model folder: a versioned JSON manifest, arrays and trees. Reading one runs no code."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import numpy as tensors
+
+from textkin.encoders.choice import Encoders, Named
+from textkin.models.head import Head, Stage
+from textkin.models.model import Decisions, Model
+from textkin.models.network import Network
+from textkin.models.trees import Trees
+from textkin.runtime.atomic import replacing
+from textkin.runtime.errors import TextkinError
+
+FORMAT = 1
+MANIFEST = "textkin.json"
+_ARRAYS = "arrays.safetensors"
+
+
+def check_destination(folder: Path) -> None:
+    """Saving replaces a folder whole, so it must be new, empty, or hold a model and nothing else."""
+    if not folder.resolve().parent.is_dir() or not os.access(folder.resolve().parent, os.W_OK):
+        raise TextkinError(f"Cannot write {folder}: {folder.resolve().parent} is not a folder that can be written.")
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise TextkinError(f"{folder} is a file. Give -o the name of a folder.")
+    if folder.resolve() == Path.cwd():
+        raise TextkinError("A model needs a folder of its own, not the current one. Give -o a new name.")
+    is_model = (folder / MANIFEST).is_file()
+    for file in sorted(folder.iterdir()):
+        if not (is_model and (file.name in (MANIFEST, _ARRAYS, ".DS_Store") or file.name.endswith(".trees.json"))):
+            raise TextkinError(f"{folder} holds {file.name}, which saving a model there would delete. Choose another -o.")
+
+
+def save(model: Model, folder: Path) -> None:
+    check_destination(folder)
+    arrays, files, heads = {}, {}, {}
+    for job, head in model.heads.items():
+        heads[job] = []
+        for number, stage in enumerate(head.stages, 1):
+            name, boosted = f"{job}-{number}", isinstance(stage.scorer, Trees)
+            arrays[f"{name}.neutral"] = stage.neutral
+            if isinstance(stage.scorer, Trees):
+                files[f"{name}.trees.json"] = stage.scorer.json
+            else:
+                arrays |= {f"{name}.{part}": values for part, values in asdict(stage.scorer).items()}
+            kind = "trees" if boosted else "network"
+            heads[job].append({"kind": kind, "signals": stage.inputs, "offset": stage.offset, "mirrored": stage.mirrored})
+    files[_ARRAYS] = tensors.save({name: np.ascontiguousarray(values, np.float32) for name, values in arrays.items()})
+    manifest = {
+        "format": FORMAT,
+        "job": model.job,
+        "encoders": asdict(model.encoders),
+        "decisions": asdict(model.decisions),
+        "validation": model.validation,
+        "heads": heads,
+        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+    }
+    files[MANIFEST] = (json.dumps(manifest, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+    with replacing(folder) as draft:
+        draft.mkdir()
+        for name, content in files.items():
+            (draft / name).write_bytes(content)
+
+
+def load(folder: Path) -> Model:
+    if not (folder / MANIFEST).is_file():
+        found = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        raise TextkinError(f"{folder} is not a textkin model: {found}. For an encoder, use --encoder.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise TextkinError(
+                f"The model {folder} has format {manifest['format']}, from a newer textkin; "
+                f"this one reads up to {FORMAT}. Upgrade textkin."
+            )
+        return _model(folder, manifest)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
+        raise TextkinError(f"The model {folder} is damaged ({cause}). Copy it again, or train it again.") from error
+
+
+def _model(folder: Path, manifest: dict[str, Any]) -> Model:
+    def verified(name: str) -> bytes:
+        content = (folder / Path(name).name).read_bytes()
+        if hashlib.sha256(content).hexdigest() != manifest["sha256"][name]:
+            raise ValueError(f"{name} is not as it was saved")
+        return content
+
+    def stage(name: str, entry: dict[str, Any]) -> Stage:
+        parts = {key.removeprefix(f"{name}."): values for key, values in arrays.items() if key.startswith(f"{name}.")}
+        neutral = parts.pop("neutral")
+        if len(neutral) != len(entry["signals"]):
+            raise ValueError(f"the signals of {name} do not fit its weights")
+        scorer = Trees(verified(f"{name}.trees.json")) if entry["kind"] == "trees" else Network(**parts)
+        return Stage(tuple(entry["signals"]), scorer, neutral, entry["offset"], entry["mirrored"])
+
+    arrays = tensors.load(verified(_ARRAYS))
+    heads = {
+        job: Head(tuple(stage(f"{job}-{number}", entry) for number, entry in enumerate(entries, 1)))
+        for job, entries in manifest["heads"].items()
+    }
+    checkpoints = tuple(Named(**entry) for entry in manifest["encoders"]["checkpoints"])
+    encoders = Encoders(**manifest["encoders"] | {"checkpoints": checkpoints})
+    decisions = Decisions(**{name: float(value) for name, value in manifest["decisions"].items()})
+    return Model(str(folder), encoders, heads, decisions, manifest["job"], manifest["validation"])

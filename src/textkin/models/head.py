@@ -1,0 +1,109 @@
+"""A head turns signals into a logit, through stages that may read the stages before them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from textkin.models.network import Network
+from textkin.models.trees import Trees
+from textkin.signals.named import Signals
+
+_FAMILIES = {
+    "words.odd_numbers": "numbers",
+    "words.odd_names": "names",
+    "words.shared_names": "names",
+    "words.moved": "word order",
+    "words.swapped": "word order",
+    "words.reordered": "word order",
+    "spelling.length": "length",
+    "words.": "shared words",
+    "terms.": "shared words",
+    "aligned.": "shared words",
+    "static.": "shared words",
+    "change.": "the change made",
+    "vectors.": "the change made",
+    "meaning.": "meaning",
+    "spelling.": "spelling",
+    "title_": "titles",
+    "across.": "titles",
+    "size.": "length",
+    "typical.": "how general the item is",
+    "trait.": "the item's kind",
+    "company.": "the other likely items",
+    "rivals.": "rival topics",
+    "tree.": "neighbouring topics",
+}
+
+
+def family(signal: str) -> str | None:
+    """What a user would call the kind of evidence that a signal is. Earlier stages and passes have no name."""
+    return next((name for start, name in _FAMILIES.items() if signal.startswith(start)), None)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`scorer(inputs)`, plus the input named `offset` if any. An input is a signal or `stage.N`, counting from 1."""
+
+    inputs: tuple[str, ...]
+    scorer: Network | Trees
+    neutral: np.ndarray
+    """A typical value of each input, which stands in for it when its effect is measured."""
+    offset: str | None = None
+    mirrored: int = 0
+    """How many columns, from the first, change sign when a pair is swapped. Both signs are scored and averaged."""
+
+    def logits(self, columns: list[np.ndarray]) -> np.ndarray:
+        rows = as_rows(columns)
+        logits = self.scorer.logits(rows)
+        if self.mirrored:
+            rows[:, : self.mirrored] *= -1
+            logits = (logits + self.scorer.logits(rows)) / 2
+        return logits
+
+
+def as_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
+    return np.hstack([column if column.ndim == 2 else column[:, None] for column in columns], dtype=np.float32)
+
+
+def linear(weights: Mapping[str, float], bias: float = 0.0) -> Stage:
+    """A stage whose weights are given."""
+    none = np.zeros(0, np.float32)
+    direct = np.array(list(weights.values()), np.float32)
+    network = Network(direct, np.array([bias], np.float32), np.zeros((len(direct), 0), np.float32), none, none)
+    return Stage(tuple(weights), network, np.zeros_like(direct))
+
+
+@dataclass(frozen=True)
+class Head:
+    stages: tuple[Stage, ...] = field(default_factory=tuple)
+
+    @property
+    def result(self) -> str:
+        """The name by which a further stage reads this head's logit."""
+        return f"stage.{len(self.stages)}"
+
+    def then(self, stage: Stage) -> "Head":
+        return Head((*self.stages, stage))
+
+    def logits(self, signals: Signals, muted: str | None = None) -> np.ndarray:
+        """The last stage's output, with the family `muted` held at its typical values."""
+        return self.outputs(signals, muted)[self.result]
+
+    def outputs(self, signals: Signals, muted: str | None = None) -> dict[str, np.ndarray]:
+        outputs: dict[str, np.ndarray] = {}
+
+        def read(name: str, neutral: float) -> np.ndarray:
+            values = outputs[name] if name in outputs else signals[name]
+            return np.full(values.shape, neutral, np.float32) if muted and family(name) == muted else values
+
+        for number, stage in enumerate(self.stages, 1):
+            logits = stage.logits([read(*each) for each in zip(stage.inputs, stage.neutral, strict=True)])
+            outputs[f"stage.{number}"] = logits + outputs[stage.offset] if stage.offset else logits
+        return outputs
+
+    def effects(self, signals: Signals) -> dict[str, np.ndarray]:
+        """How far each family of signals moves each logit from where typical values would leave it."""
+        families = dict.fromkeys(family(name) for stage in self.stages for name in stage.inputs)
+        logits = self.logits(signals)
+        return {name: logits - self.logits(signals, name) for name in families if name}

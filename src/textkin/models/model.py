@@ -1,0 +1,47 @@
+"""A model: its encoders, its heads and its decision settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from textkin.encoders.choice import Encoders
+from textkin.models.head import Head
+from textkin.runtime.errors import TextkinError
+
+
+@dataclass(frozen=True)
+class Decisions:
+    threshold: float = 0.5
+    """The probability from which a given pair counts as a duplicate."""
+    dedupe_threshold: float = 0.5
+    """The same for neighbours found in a table, where duplicates are rarer and a wrong merge loses a row."""
+    beta: float = 2.0
+    """A query's cut maximises its expected F-beta."""
+    recall_weight: float = 1.0
+    """The links expected of a query, as a multiple of its candidates' summed probabilities."""
+    floor: float = 0.0
+    """No candidate under this probability makes the cut."""
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """Heads are `related`, `duplicate` and `match`. A second pass over `match` is `rivals` or `lone`."""
+
+    name: str
+    encoders: Encoders
+    heads: Mapping[str, Head]
+    decisions: Decisions
+    job: str | None = None
+    """What it was trained for. A built-in model does every job."""
+    validation: Mapping[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<textkin model {self.name}{f' for {self.job}' if self.job else ''}>"
+
+    def head(self, job: str) -> Head:
+        if job not in self.heads:
+            raise TextkinError(
+                f'The model {self.name} was trained for "{self.job}", not "{job}". '
+                f"Leave out --model, or make one with: textkin train {job}"
+            )
+        return self.heads[job]

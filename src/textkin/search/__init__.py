@@ -1,0 +1,1 @@
+"""Vectors to top-k candidates."""

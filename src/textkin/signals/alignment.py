@@ -1,0 +1,41 @@
+"""How well each side's most telling tokens find a counterpart on the other, in any language."""
+
+import numpy as np
+from scipy import sparse
+
+from textkin.encoders.vectors import unit
+from textkin.runtime.threads import blocks, spread
+from textkin.search.runs import place_in_run
+
+_TOKENS = 16
+# About ten queries' lists: more would widen the table of token likenesses faster than it saves calls.
+_BLOCK_PAIRS = 512
+
+
+def _heaviest(terms: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's heaviest tokens and their shares of its weight. A short row is padded with no weight."""
+    rows = np.repeat(np.arange(terms.shape[0]), np.diff(terms.indptr))
+    order = np.argsort(rows * 2.0 - terms.data, kind="stable")
+    place = place_in_run(rows)
+    kept = place < _TOKENS
+    tokens, weights = np.full((terms.shape[0], _TOKENS), -1), np.zeros((terms.shape[0], _TOKENS), np.float32)
+    tokens[rows[kept], place[kept]] = terms.indices[order[kept]]
+    weights[rows[kept], place[kept]] = terms.data[order[kept]]
+    return np.where(tokens < 0, tokens[:, :1], tokens), weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+
+
+def align(
+    left: sparse.csr_array, rows: np.ndarray, right: sparse.csr_array, columns: np.ndarray, table: np.ndarray
+) -> np.ndarray:
+    """For each pair, the weighted mean of each token's best cosine with the other side: from the left, then right."""
+    (left_tokens, left_weights), (right_tokens, right_weights) = _heaviest(left), _heaviest(right)
+
+    def both_ways(part: slice) -> np.ndarray:
+        asking, first = np.unique(left_tokens[rows[part]], return_inverse=True)
+        offered, second = np.unique(right_tokens[columns[part]], return_inverse=True)
+        likeness = unit(table[asking].astype(np.float32)) @ unit(table[offered].astype(np.float32)).T
+        cube = likeness.take(first.T[:, None] * len(offered) + second.T)
+        ends = cube.max(axis=1).T * left_weights[rows[part]], cube.max(axis=0).T * right_weights[columns[part]]
+        return np.sum(ends, axis=2)
+
+    return np.hstack([np.empty((2, 0), np.float32), *spread(both_ways, blocks(len(rows), _BLOCK_PAIRS))])

@@ -1,0 +1,107 @@
+"""Second-pass signals: a candidate beside the query's other likely items, and beside the query's rivals."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from textkin.search.products import pair_products
+from textkin.search.runs import Standing
+from textkin.signals.lists import Lists, standing
+from textkin.signals.named import Group, Signals, sigmoid
+
+# The first-pass logit of a pair that is on no list.
+_UNLISTED = -9.0
+
+
+def _first(lists: Lists, logits: np.ndarray) -> Group:
+    expected = np.bincount(lists.query, sigmoid(logits))[lists.query]
+    return {**standing(logits, lists.query, _UNLISTED), "expected": np.log(expected + 0.05)}
+
+
+def _likeness(lists: Lists, owner: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each item's mean cosine with the other items that have the same owner, by weight."""
+    vectors, ordinary = lists.catalogue.view(lists.catalogue.dense_views[0]), lists.catalogue.ordinary
+    held = sparse.csr_array((weights, (owner, lists.item)), (owner.max(initial=0) + 1, len(vectors)), np.float32)
+    own = held[owner, lists.item]
+    sums, others = pair_products(held @ vectors, owner, vectors, lists.item) - own, held.sum(axis=1)[owner] - own
+    return (sums - ordinary * others) / (1 - ordinary) / (others + 0.05)
+
+
+def _company(lists: Lists, logits: np.ndarray) -> Group:
+    return standing(_likeness(lists, lists.query, sigmoid(logits)), lists.query)
+
+
+def _against(logits: np.ndarray, keys: np.ndarray) -> Group:
+    """A candidate beside the others that have its key."""
+    _, contest = np.unique(keys, return_inverse=True)
+    found = Standing(logits, contest)
+    first, second = found.top(2, _UNLISTED).T
+    odds = np.exp(np.clip(logits, -30, 30).astype(np.float64))
+    return {
+        "margin": logits - np.where(found.rank == 0, second[contest], first[contest]),
+        "rank": np.log1p(found.rank),
+        "share": odds / np.bincount(contest, odds)[contest],
+        "crowd": np.log(np.bincount(contest)[contest]),
+    }
+
+
+def _rivals(lists: Lists, logits: np.ndarray) -> Group:
+    """Only the queries of one curriculum compete for an item."""
+    queries, catalogue = lists.queries, lists.catalogue
+    found = _against(logits, queries.curricula[lists.query] * len(catalogue) + lists.item)
+    share = found["share"]
+    density = (queries.rivals + 1) / np.append(np.bincount(catalogue.groups), 1)[queries.groups]
+    return {
+        **found,
+        "log_share": np.log(share + 1e-3),
+        "won": np.log(np.bincount(lists.query, share)[lists.query] + 0.1),
+        "density": np.log(np.clip(density, 0.002, 1))[lists.query],
+        **{f"order_{name}": values for name, values in standing(np.log(share + 1e-3) + logits, lists.query, 2 * _UNLISTED).items()},
+        "company": _likeness(lists, lists.query, share * np.sqrt(sigmoid(logits))),
+    }
+
+
+def _tree(lists: Lists, logits: np.ndarray) -> Group:
+    """Contests and company among siblings and cousins, and the same item's logit one level up and down."""
+    tree, stride = lists.queries.tree, len(lists.catalogue)
+    topic = lists.queries.rows[lists.query]
+    parent = np.where(tree.above(topic) < 0, topic, tree.above(topic))
+    grandparent = np.where(tree.above(parent) < 0, parent, tree.above(parent))
+    share = _against(logits, tree.roots[topic] * stride + lists.item)["share"]
+    found = {}
+    for name, branch in (("siblings", parent), ("cousins", grandparent)):
+        keys = branch * stride + lists.item
+        found |= {f"{name}_{signal}": values for signal, values in _against(logits, keys).items()}
+        contest = np.unique(keys, return_inverse=True)[1]
+        found[f"{name}_hold"] = np.bincount(contest, share)[contest]
+        found[f"{name}_company"] = _likeness(lists, branch, share * np.sqrt(sigmoid(logits)))
+    own, above = topic * stride + lists.item, tree.above(topic) * stride + lists.item
+    return {**found, "parent": _best_with(own, logits, above), "children": _best_with(above, logits, own)}
+
+
+def _best_with(keys: np.ndarray, logits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The greatest logit that has each wanted key."""
+    known, places = np.unique(np.concatenate([keys, wanted]), return_inverse=True)
+    best = np.full(len(known), _UNLISTED, np.float32)
+    np.maximum.at(best, places[: len(keys)], logits)
+    return best[places[len(keys) :]]
+
+
+_GROUPS: dict[str, Callable[[Lists, np.ndarray], Group]] = {
+    "first": _first,
+    "company": _company,
+    "rivals": _rivals,
+    "tree": _tree,
+}
+
+
+class ContextSignals(Signals):
+    """These groups, from the first pass's logits, together with all that the first pass could read."""
+
+    def __init__(self, lists: Lists, first_pass: Signals, logits: np.ndarray) -> None:
+        super().__init__()
+        self._lists, self._first_pass, self._logits = lists, first_pass, logits.astype(np.float32)
+
+    def measure(self, group: str) -> Group:
+        return _GROUPS[group](self._lists, self._logits) if group in _GROUPS else self._first_pass.group(group)

@@ -1,0 +1,45 @@
+"""Signals by name. A name is `group.signal`, and a group is measured when one of its signals is first read."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+Group = dict[str, np.ndarray]
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+class Signals(ABC):
+    """Stored models refer to signals by name, so a signal's meaning never changes: a new one gets a new name."""
+
+    def __init__(self) -> None:
+        self._groups: dict[str, Group] = {}
+
+    @abstractmethod
+    def measure(self, group: str) -> Group:
+        """A value, or a row of values, for each pair."""
+
+    def group(self, name: str) -> Group:
+        if name not in self._groups:
+            self._groups[name] = self.measure(name)
+        return self._groups[name]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        group, _, signal = name.partition(".")
+        return self.group(group)[signal]
+
+    def names(self, *groups: str) -> list[str]:
+        return [f"{group}.{signal}" for group in groups for signal in self.group(group)]
+
+
+class Rows(Signals):
+    """Some rows of other signals."""
+
+    def __init__(self, signals: Signals, rows: np.ndarray | slice) -> None:
+        super().__init__()
+        self._signals, self._rows = signals, rows
+
+    def measure(self, group: str) -> Group:
+        return {name: values[self._rows] for name, values in self._signals.group(group).items()}

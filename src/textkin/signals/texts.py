@@ -1,0 +1,89 @@
+"""Distinct texts with everything that the signals read from them, each part computed when first asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from textkin.encoders.choice import Encoders
+from textkin.encoders.lexical import count_grams, weighted
+from textkin.encoders.vectors import Encoding, Role, unit
+from textkin.runtime.progress import counted, note
+from textkin.text.normalise import fold
+from textkin.text.words import Words, split_words
+
+_SKETCH = 128
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    """A row for each word of a vocabulary."""
+
+    meaning: np.ndarray
+    spelling: np.ndarray
+    weight: np.ndarray
+    """How much a word says: near 0 for the commonest, and 1 for a rare one."""
+    numeric: np.ndarray
+
+
+class Texts:
+    def __init__(self, texts: Sequence[str], encoders: Encoders, role: Role = "text") -> None:
+        self.texts, self.encoders, self._role = texts, encoders, role
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def encodings(self) -> list[Encoding]:
+        """One for each transformer."""
+        encodings = [encoder.encode(self.texts, self._role) for encoder in self.encoders.transformers]
+        if encodings and (partial := int(encodings[0].partial.sum())):
+            limit = self.encoders.transformers[0].max_tokens
+            note(f"The encoder read {counted(partial, 'text')} only in part, up to {limit} tokens (--max-tokens).")
+        return encodings
+
+    @cached_property
+    def strangeness(self) -> list[np.ndarray]:
+        found = zip(self.encoders.backgrounds, self.encodings, strict=True)
+        return [background.strangeness(encoding.vectors) for background, encoding in found]
+
+    @cached_property
+    def tokens(self) -> sparse.csr_array:
+        return self.encoders.static.count_tokens(self.texts)
+
+    @cached_property
+    def static(self) -> np.ndarray:
+        return unit(self.encoders.static.sums(self.tokens, self.encoders.static.weights))
+
+    @cached_property
+    def grams(self) -> sparse.csr_array:
+        return count_grams([fold(text) for text in self.texts])
+
+    @cached_property
+    def gram_counts(self) -> np.ndarray:
+        """A length that means the same in every script."""
+        return np.diff(self.grams.indptr).astype(np.float32) + 1
+
+    @cached_property
+    def gram_sets(self) -> sparse.csr_array:
+        return weighted(self.grams, None)
+
+    @cached_property
+    def words(self) -> Words:
+        return split_words(self.texts)
+
+    @cached_property
+    def word_vectors(self) -> WordVectors:
+        static, vocabulary = self.encoders.static, self.words.vocabulary
+        tokens = static.count_tokens(vocabulary)
+        grams = count_grams([fold(word) for word in vocabulary])
+        signs = (grams.indices // _SKETCH % 2 * 2 - 1).astype(np.float32)
+        sketch = sparse.csr_array((signs, grams.indices % _SKETCH, grams.indptr), (len(vocabulary), _SKETCH))
+        return WordVectors(
+            meaning=unit(static.sums(tokens, static.weights)),
+            spelling=unit(sketch.toarray()),
+            weight=np.minimum(tokens @ static.rarity, 1),
+            numeric=np.array([word[-1].isdecimal() for word in vocabulary], bool),
+        )

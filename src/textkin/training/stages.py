@@ -1,0 +1,77 @@
+"""Fits one stage of a head to signals that have been measured once and kept."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from textkin.jobs.score import in_blocks
+from textkin.models.head import Head, Stage, as_rows
+from textkin.signals.named import Group, Signals
+from textkin.signals.pairs import Pairs
+from textkin.training.network import Plan, fit_network
+
+_MIRRORED = ("change.difference", "vectors.direction")
+
+Values = dict[str, np.ndarray]
+
+
+class Kept(Signals):
+    """Values by name, offered as signals."""
+
+    def __init__(self, values: Mapping[str, np.ndarray]) -> None:
+        super().__init__()
+        self._values = values
+
+    def measure(self, group: str) -> Group:
+        return {name.partition(".")[2]: v for name, v in self._values.items() if name.startswith(f"{group}.")}
+
+
+def stacked(parts: Sequence[Values]) -> Values:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def rows_of(values: Values, rows: np.ndarray, names: Iterable[str] | None = None) -> Values:
+    return {name: values[name][rows] for name in names or values}
+
+
+def keep(signals: Signals, names: Iterable[str], head: Head | None = None) -> Values:
+    """Those signals, and the logit of `head` under the name by which a further stage reads it."""
+    values = {name: signals[name].astype(np.float32) for name in names}
+    return values | {head.result: head.logits(signals)} if head else values
+
+
+def measure_pairs(pairs: Pairs, names: Sequence[str], head: Head | None = None) -> Values:
+    return stacked(list(in_blocks(lambda signals: keep(signals, names, head), pairs)))
+
+
+def apply(stage: Stage, values: Values) -> np.ndarray:
+    logits = stage.logits([values[name] for name in stage.inputs])
+    return logits + values[stage.offset] if stage.offset else logits
+
+
+def typical(values: Values, inputs: Sequence[str]) -> np.ndarray:
+    return np.array([values[name].mean() if values[name].ndim == 1 else 0 for name in inputs], np.float32)
+
+
+def network_stage(
+    values: Values,
+    inputs: Sequence[str],
+    labels: np.ndarray,
+    plan: Plan,
+    *,
+    weights: np.ndarray | None = None,
+    offset: str | None = None,
+) -> Stage:
+    inputs = tuple(sorted(inputs, key=lambda name: (not name.startswith(_MIRRORED), values[name].ndim == 1)))
+    widths = {name: values[name].shape[1] for name in inputs if values[name].ndim == 2}
+    mirrored = sum(width for name, width in widths.items() if name.startswith(_MIRRORED))
+    network = fit_network(
+        as_rows(values[name] for name in inputs),
+        labels,
+        plan,
+        weights=weights,
+        offsets=values[offset] if offset else None,
+        vectors=sum(widths.values()),
+        mirrored=mirrored,
+    )
+    return Stage(inputs, network, typical(values, inputs), offset, mirrored)

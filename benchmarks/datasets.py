@@ -1,5 +1,6 @@
 """Reads the public sets under one data folder; docs/benchmarks.md gives its layout and their sources."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,3 +76,14 @@ def match_set(data: Path, name: str, **columns: object) -> MatchSet:
     queries, catalogue = match_records(read_table(queries_file), read_table(catalogue_file), **columns)
     lines = [(row, row) for row in queries.ids]
     return MatchSet(queries, catalogue, read_links(links or lines, queries.ids, catalogue.ids))
+
+
+def questions(found: PairSet) -> list[str]:
+    """The distinct texts of some pairs, in order."""
+    return list(dict.fromkeys(text for pair in zip(found.left, found.right, strict=True) for text in pair))
+
+
+def grouped_together(found: PairSet, texts: list[str], groups: Sequence[int]) -> np.ndarray:
+    """Whether the two texts of each pair were put in one group."""
+    group = dict(zip(texts, groups, strict=True))
+    return np.array([group[left] == group[right] for left, right in zip(found.left, found.right, strict=True)])

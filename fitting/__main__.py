@@ -13,10 +13,10 @@ from textkin.runtime.threads import single_blas
 
 # The dedupe thresholds come from `python -m benchmarks.quality dedupe`, on Quora's dev split and `written-dev`.
 _DECISIONS = {
-    "contextual": Decisions(dedupe_threshold=0.7, floor=0.02),
-    "contextual-other": Decisions(dedupe_threshold=0.7, floor=0.02),
-    "static": Decisions(dedupe_threshold=0.7, floor=0.02),
-    "static-other": Decisions(dedupe_threshold=0.7, floor=0.02),
+    "contextual": Decisions(dedupe_threshold=0.6, floor=0.1),
+    "contextual-other": Decisions(dedupe_threshold=0.6, floor=0.1),
+    "static": Decisions(dedupe_threshold=0.6, floor=0.1),
+    "static-other": Decisions(dedupe_threshold=0.6, floor=0.1),
 }
 
 

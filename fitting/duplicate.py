@@ -1,5 +1,6 @@
 """The built-in duplicate head."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,23 +11,26 @@ from textkin.encoders.choice import Encoders
 from textkin.models.head import Head, linear
 from textkin.models.presets import preset_encoders
 from textkin.training.network import Plan
-from textkin.training.stages import apply, network_stage
+from textkin.training.stages import apply, network_stage, typical
 
 # Chosen on the dev splits and on `written-dev`. More weight on the written rows ranks more near misses right;
 # more on `neighbours` costs less AUC on a set that is left out.
 WEIGHTS = {
-    "quora": 1,
+    "quora": 5,
     "lcqmc": 0.7,
     "korean": 0.5,
     "paws": 0.5,
     "stsb": 0.5,
     "written": 2.5,
     "triples": 2,
-    "neighbours": 0.4,
+    "neighbours": 1,
     "edited": 0.4,
-    "unrelated": 0.4,
+    "unrelated": 0.8,
     "unknown": 0.15,
 }
+# The share of duplicates that each set is shown with, where it is not a half. Quora's is its own.
+_RATES = {"quora": 0.37, "written": 0.55}
+_VECTORS = ["change.difference", "change.sum", "vectors.direction_1", "vectors.distance_1", "vectors.middle_1"]
 _WORDS = ["odd_words", "odd_share", "unanswered_share", "unanswered_mass", "worst_word", "respelled", "synonyms", "odd_numbers", "odd_names", "swapped", "reordered", "runs"]
 
 _SAME = [("anchor", "reworded"), ("anchor", "close_same"), ("close_same", "reworded")]
@@ -46,15 +50,16 @@ def signals(encoders: Encoders, *, vectors: bool = True) -> list[str]:
     names = ["meaning.cosine", "meaning.closeness"] * encoders.contextual
     names += ["static.cosine", "spelling.cosine", "spelling.root", "spelling.contained", "words.shared_names_most", "words.moved_most"]
     names += [f"words.{name}_{end}" for name in _WORDS for end in ("least", "most")]
-    return names + ["change.difference", "change.sum", *["vectors.direction_1"] * encoders.contextual] * vectors
+    return names + _VECTORS * vectors
 
 
 def fit(measured: derive.Measured, encoders: Encoders, *, vectors: bool = True) -> Head:
     """Start from the cosine, at about the slope that the public sets give it, and learn a correction."""
-    values, labels, weights = derive.mixed(measured, WEIGHTS, balanced=True)
+    values, labels, weights = derive.mixed(measured, WEIGHTS, dict.fromkeys(WEIGHTS, 0.5) | _RATES)
     start = linear({"meaning.cosine": 9}, -6.5) if encoders.contextual else linear({"static.cosine": 7}, -4.5)
+    start = replace(start, neutral=typical(values, start.inputs))
     values["stage.1"] = apply(start, values)
-    plan = Plan(hidden=128 if vectors else 24, steps=4000, batch=256, rate=0.003, decay=4e-4, direct_decay=0.03, dropout=0.4)
+    plan = Plan(hidden=128 if vectors else 24, steps=5000, batch=256, rate=0.002, decay=1.5e-4, direct_decay=0.03, dropout=0.3)
     names = signals(encoders, vectors=vectors)
     return Head((start, network_stage(values, names, labels, plan, weights=weights, offset="stage.1")))
 
@@ -72,7 +77,7 @@ def sets(data: Path) -> dict[str, PairSet]:
     english = derive.written_pairs([row for row in fitted if row["language"] == "en"], _WRITTEN)
     secret = [derive.enciphered(english.sample(100, seed), seed) for seed in range(8)]
     return {
-        "quora": pairs(folder / "quora/train.csv").sample(30_000),
+        "quora": pairs(folder / "quora/train.csv"),
         "lcqmc": pairs(folder / "lcqmc/dev.csv"),
         "korean": pairs(folder / "korean/train.csv"),
         "paws": pairs(folder / "paws/dev.csv"),

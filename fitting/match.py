@@ -1,5 +1,6 @@
 """The built-in match heads: a first pass for every query, and a second for topics that have rivals."""
 
+import random
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ _EMPHASIS = 10
 _CURRICULUM_FAMILIES = ("occupations/", "papers/sentences", "questions/quora", "products/amazon-google")
 # How many examples fill the catalogue, and how many of them are topics: from full cover to a handful.
 _CURRICULUM_SIZES = [(700, 700), (700, 350), (700, 70), (700, 8), (60, 60), (12, 12)]
-_SMALL_CATALOGUES = [(4, 3), (8, 6), (20, 15), (60, 45)]
+_SMALL_CATALOGUES = [(2, 2), (4, 4), (8, 8), (20, 16), (60, 20)]
 _RIVALS = [
     *(f"first.{name}" for name in ("value", "gap", "excess")),
     *(f"rivals.{name}" for name in ("log_share", "margin", "rank", "density", "won", "crowd", "order_gap", "order_rank", "company")),
@@ -48,10 +49,15 @@ def _stage(parts: list[tuple[Values, np.ndarray, np.ndarray]], plan: Plan) -> St
 
 
 def fit(data: Path, encoders: Encoders) -> dict[str, Head]:
-    tasks, parts = dict(families(data)), []
+    tasks, parts, chance = dict(families(data)), [], random.Random(0)
+    everything = [query for examples in tasks.values() for query, _ in examples[-300:]]
     for examples in tasks.values():
-        small = [task(examples[500 : 500 + size] or examples[:size], asked) for size, asked in _SMALL_CATALOGUES]
-        for found in [task(examples, 500), *small]:
+        found_tasks = [task(examples, 400, chance.sample(everything, 60))]
+        for size, asked in _SMALL_CATALOGUES * 3:
+            drawn = chance.sample(examples, size + asked)
+            strays = [query for query, _ in drawn[size:]][: asked // 2] + chance.sample(everything, asked // 2)
+            found_tasks.append(task(drawn[:size], asked, strays))
+        for found in found_tasks:
             lists, labels = _lists(found, encoders)
             # A query with many links would otherwise count for as many queries.
             weights = np.maximum(np.bincount(lists.query, labels), 1)[lists.query] ** -0.5
@@ -62,7 +68,7 @@ def fit(data: Path, encoders: Encoders) -> dict[str, Head]:
     parts = []
     for name, examples in tasks.items():
         for size, asked in _CURRICULUM_SIZES if name.startswith(_CURRICULUM_FAMILIES) else ():
-            lists, labels = _lists(task(examples[:size], asked, curriculum=True), encoders)
+            lists, labels = _lists(task(examples[:size], asked, [query for query, _ in examples[-(asked // 5) :]], curriculum=True), encoders)
             signals = ListSignals(lists)
             parts.append((keep(ContextSignals(lists, signals, first.logits(signals)), _RIVALS), labels, np.ones(len(labels))))
     network = _stage(parts, Plan(hidden=16, steps=2000, batch=1024, rate=0.01, decay=3e-4))

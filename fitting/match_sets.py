@@ -3,7 +3,7 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,15 +23,14 @@ def _records(texts: list[Text], parents: list[str] | None = None) -> Records:
     return Records("derived", [str(row) for row in range(len(texts))], fields, None, parents, None, {})
 
 
-def task(examples: list[Example], asked: int, *, curriculum: bool = False) -> MatchSet:
-    """The first `asked` examples are the queries. The items of all of them are the catalogue."""
+def task(examples: list[Example], asked: int, strays: Sequence[Text] = (), *, curriculum: bool = False) -> MatchSet:
+    """The items of all the examples are the catalogue. The first `asked` are queries, as are `strays`, which have no item."""
     items = sorted({item for _, found in examples for item in found}, key=str)
     place = {item: at for at, item in enumerate(items)}
-    queries = examples[:asked]
-    ends = np.array([(row, place[item]) for row, (_, found) in enumerate(queries) for item in set(found)]).T
+    ends = np.array([(row, place[item]) for row, (_, found) in enumerate(examples[:asked]) for item in sorted(set(found))]).T
+    queries = [*(query for query, _ in examples[:asked]), *strays]
     links = Links(ends[0], ends[1], np.ones(ends.shape[1]), np.arange(len(queries)))
-    parents = ["root"] * len(queries) if curriculum else None
-    return MatchSet(_records([query for query, _ in queries], parents), _records(items), links)
+    return MatchSet(_records(queries, ["root"] * len(queries) if curriculum else None), _records(items), links)
 
 
 def _shuffled(examples: list[Example]) -> list[Example]:

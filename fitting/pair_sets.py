@@ -131,12 +131,16 @@ def measure(sets: dict[str, PairSet], names: list[str], encoders: Encoders) -> M
     return found
 
 
-def mixed(measured: Measured, weights: dict[str, float], *, balanced: bool = False) -> tuple[Values, np.ndarray, np.ndarray]:
-    """The signals, labels and row weights of the sets that have a weight. `balanced` evens out each set's classes."""
+def mixed(
+    measured: Measured, weights: dict[str, float], rates: dict[str, float] | None = None
+) -> tuple[Values, np.ndarray, np.ndarray]:
+    """The signals, labels and row weights of the sets that have a weight. `rates` reweights a set's two classes."""
     chosen = {name: measured[name] for name in weights if name in measured}
     shares = []
     for name, (_, labels) in chosen.items():
-        _, kind, counts = np.unique(labels * balanced, return_inverse=True, return_counts=True)
-        shares.append(weights[name] / len(counts) / counts[kind])
+        share = np.ones(len(labels))
+        if rates and 0 < labels.mean() < 1:
+            share = np.where(labels, rates[name] / labels.mean(), (1 - rates[name]) / (1 - labels.mean()))
+        shares.append(share * weights[name] / len(labels))
     values, labels = zip(*chosen.values(), strict=True)
     return stacked(values), np.concatenate(labels), np.concatenate(shares)

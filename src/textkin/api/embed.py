@@ -22,8 +22,7 @@ def embed(
         path = run.destination(output, [table], (".npy",))
         fields = records(run.read(table, "the table"), text=text, unique_ids=False).fields
         found, places = distinct(join_fields(list(fields.values())))
-        texts = Texts(found, run.model.encoders.main)
-        vectors = texts.encodings[0].vectors if texts.encoders.contextual else texts.static
+        vectors = Texts(found, run.model.encoders.main).main
         if blank := int((places < 0).sum()):
             note(f"{counted(blank, 'blank row')} got a vector of zeros.")
             vectors = np.vstack([vectors, np.zeros((1, vectors.shape[1]), np.float32)])

@@ -10,6 +10,7 @@ from typing import Any, TypedDict
 from textkin.formats.read import ReadOptions, read_table
 from textkin.formats.table import Table
 from textkin.formats.write import check_output, write_table
+from textkin.models.folder import check_destination
 from textkin.models.model import Model
 from textkin.models.presets import choose_model
 from textkin.runtime import settings
@@ -56,6 +57,14 @@ class Run:
             raise TextkinError("Only one input can come from standard input.")
         path = None if output in (None, STANDARD_OUTPUT) else Path(output or "").expanduser()
         check_output(path, [*inputs, self._options.get("model"), self._options.get("encoder")], endings)
+        return path
+
+    def model_destination(self, output: Place) -> Path:
+        path = Path(output).expanduser()
+        check_destination(path)
+        start = self._options.get("model")
+        if isinstance(start, str | os.PathLike) and Path(start).expanduser().resolve() == path.resolve():
+            raise TextkinError(f"Writing {path} would overwrite the model given to --model. Choose another name.")
         return path
 
 

@@ -8,6 +8,7 @@ from textkin.encoders.checkpoint import Checkpoint
 from textkin.encoders.hub import Source
 from textkin.encoders.prepared import Prepared
 from textkin.encoders.static import StaticEncoder
+from textkin.encoders.statistics import Statistics
 from textkin.encoders.transformer.engine import TransformerEncoder
 
 
@@ -38,6 +39,7 @@ class Encoders:
     checkpoints: tuple[Named, ...]
     contextual: bool
     max_tokens: int | None = None
+    statistics: Statistics | None = None
 
     @property
     def main(self) -> "Encoders":

@@ -125,4 +125,4 @@ def cut(matches: Matches, decisions: Decisions) -> np.ndarray:
     expected = sum_in_run(scores, queries) / (decisions.beta**2 * links + size)
     best = np.zeros(queries.max(initial=0) + 1, np.int64)
     np.maximum.at(best, queries, size * (Standing(expected, queries).rank == 0))
-    return (size <= best[queries]) & (scores >= decisions.floor)
+    return (size <= best[queries]) & (scores[np.arange(len(size)) - size + 1] >= decisions.floor)

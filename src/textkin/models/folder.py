@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from safetensors import numpy as tensors
 
 from textkin.encoders.choice import Encoders, Named
+from textkin.encoders.statistics import Statistics
 from textkin.models.head import Head, Stage
 from textkin.models.model import Decisions, Model
 from textkin.models.network import Network
@@ -41,6 +42,18 @@ def check_destination(folder: Path) -> None:
 
 def save(model: Model, folder: Path) -> None:
     check_destination(folder)
+    with replacing(folder) as draft:
+        draft.mkdir()
+        for name, content in _files(model).items():
+            (draft / name).write_bytes(content)
+
+
+def digest(model: Model) -> str:
+    """A short name for exactly this model."""
+    return hashlib.sha256(_files(model)[MANIFEST]).hexdigest()[:8]
+
+
+def _files(model: Model) -> dict[str, bytes]:
     arrays, files, heads = {}, {}, {}
     for job, head in model.heads.items():
         heads[job] = []
@@ -53,21 +66,21 @@ def save(model: Model, folder: Path) -> None:
                 arrays |= {f"{name}.{part}": values for part, values in asdict(stage.scorer).items()}
             kind = "trees" if boosted else "network"
             heads[job].append({"kind": kind, "signals": stage.inputs, "offset": stage.offset, "mirrored": stage.mirrored})
-    files[_ARRAYS] = tensors.save({name: np.ascontiguousarray(values, np.float32) for name, values in arrays.items()})
+    encoders = model.encoders
+    if encoders.statistics:
+        arrays |= {f"statistics.{part}": values for part, values in asdict(encoders.statistics).items()}
+    files[_ARRAYS] = tensors.save({name: np.ascontiguousarray(values) for name, values in arrays.items()})
     manifest = {
         "format": FORMAT,
         "job": model.job,
-        "encoders": asdict(model.encoders),
+        "encoders": asdict(replace(encoders, statistics=None)) | {"statistics": bool(encoders.statistics)},
         "decisions": asdict(model.decisions),
         "validation": model.validation,
         "heads": heads,
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     }
     files[MANIFEST] = (json.dumps(manifest, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
-    with replacing(folder) as draft:
-        draft.mkdir()
-        for name, content in files.items():
-            (draft / name).write_bytes(content)
+    return files
 
 
 def load(folder: Path) -> Model:
@@ -94,8 +107,11 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
             raise ValueError(f"{name} is not as it was saved")
         return content
 
+    def part_arrays(name: str) -> dict[str, np.ndarray]:
+        return {key.removeprefix(f"{name}."): values for key, values in arrays.items() if key.startswith(f"{name}.")}
+
     def stage(name: str, entry: dict[str, Any]) -> Stage:
-        parts = {key.removeprefix(f"{name}."): values for key, values in arrays.items() if key.startswith(f"{name}.")}
+        parts = part_arrays(name)
         neutral = parts.pop("neutral")
         if len(neutral) != len(entry["signals"]):
             raise ValueError(f"the signals of {name} do not fit its weights")
@@ -108,6 +124,7 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
         for job, entries in manifest["heads"].items()
     }
     checkpoints = tuple(Named(**entry) for entry in manifest["encoders"]["checkpoints"])
-    encoders = Encoders(**manifest["encoders"] | {"checkpoints": checkpoints})
+    statistics = Statistics(**part_arrays("statistics")) if manifest["encoders"]["statistics"] else None
+    encoders = Encoders(**manifest["encoders"] | {"checkpoints": checkpoints, "statistics": statistics})
     decisions = Decisions(**{name: float(value) for name, value in manifest["decisions"].items()})
     return Model(str(folder), encoders, heads, decisions, manifest["job"], manifest["validation"])

@@ -25,6 +25,7 @@ _FAMILIES = {
     "vectors.": "the change made",
     "meaning.": "meaning",
     "spelling.": "spelling",
+    "rarity.": "rare spellings",
     "title_": "titles",
     "across.": "titles",
     "size.": "length",

@@ -20,7 +20,7 @@ class Decisions:
     recall_weight: float = 1.0
     """The links expected of a query, as a multiple of its candidates' summed probabilities."""
     floor: float = 0.0
-    """No candidate under this probability makes the cut."""
+    """A query whose best candidate is under this probability has no match."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -68,15 +68,18 @@ def _tree(lists: Lists, logits: np.ndarray) -> Group:
     topic = lists.queries.rows[lists.query]
     parent = np.where(tree.above(topic) < 0, topic, tree.above(topic))
     grandparent = np.where(tree.above(parent) < 0, parent, tree.above(parent))
-    share = _against(logits, tree.roots[topic] * stride + lists.item)["share"]
+    curriculum = lists.queries.curricula[lists.query]
+    share = _against(logits, curriculum * stride + lists.item)["share"]
     found = {}
-    for name, branch in (("siblings", parent), ("cousins", grandparent)):
+    for name, ancestor in (("siblings", parent), ("cousins", grandparent)):
+        branch = np.unique(curriculum * len(tree.parents) + ancestor, return_inverse=True)[1]
         keys = branch * stride + lists.item
         found |= {f"{name}_{signal}": values for signal, values in _against(logits, keys).items()}
         contest = np.unique(keys, return_inverse=True)[1]
         found[f"{name}_hold"] = np.bincount(contest, share)[contest]
         found[f"{name}_company"] = _likeness(lists, branch, share * np.sqrt(sigmoid(logits)))
-    own, above = topic * stride + lists.item, tree.above(topic) * stride + lists.item
+    # Keyed by curriculum too: a topic that does not compete must not be seen by those that do.
+    own, above = ((curriculum * (len(tree.parents) + 1) + node) * stride + lists.item for node in (topic, tree.above(topic)))
     return {**found, "parent": _best_with(own, logits, above), "children": _best_with(above, logits, own)}
 
 

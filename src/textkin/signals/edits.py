@@ -49,15 +49,17 @@ class Edits:
         self._sides = pair_off(texts.words, left, right)
 
     def odd_sums(self) -> list[np.ndarray]:
-        """For each side, its odd words' vectors summed and damped. Common words count in full: "not" is one."""
-        sums = []
-        for side in self._sides:
-            odd = side.partner < 0
-            counts = np.bincount(side.pair[odd], minlength=self._count)
-            values = (1 / np.sqrt(counts[side.pair[odd]])).astype(np.float32)
-            bounds, shape = np.append(0, np.cumsum(counts)), (self._count, len(self._vectors.meaning))
-            sums.append(sparse.csr_array((values, side.word[odd], bounds), shape) @ self._vectors.meaning)
-        return sums
+        return [self._sum(side, side.partner < 0) for side in self._sides]
+
+    def shared_sum(self) -> np.ndarray:
+        return self._sum(self._sides[0], self._sides[0].partner >= 0)
+
+    def _sum(self, side: Side, chosen: np.ndarray) -> np.ndarray:
+        """The chosen words' vectors, summed and damped. Common words count in full: "not" is one."""
+        counts = np.bincount(side.pair[chosen], minlength=self._count)
+        values = (1 / np.sqrt(counts[side.pair[chosen]])).astype(np.float32)
+        bounds, shape = np.append(0, np.cumsum(counts)), (self._count, len(self._vectors.meaning))
+        return sparse.csr_array((values, side.word[chosen], bounds), shape) @ self._vectors.meaning
 
     def signals(self) -> dict[str, np.ndarray]:
         """Each is measured from both sides and given as the lesser and the greater, so order cannot matter."""

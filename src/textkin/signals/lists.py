@@ -1,5 +1,6 @@
 """Signals of each candidate in a query's list: how alike they are, and how that stands beside the rest."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,8 @@ from textkin.search.nearest import candidates
 from textkin.search.products import pair_products
 from textkin.search.runs import Standing
 from textkin.signals.alignment import align
-from textkin.signals.named import Group, Signals
-from textkin.signals.sides import Blend, Catalogue, Queries
+from textkin.signals.named import GAIN, Group, Signals
+from textkin.signals.sides import Blend, Catalogue, Queries, numbered
 
 DEPTH = 30
 # A list is summed up by its best few, so that asking for a longer one leaves the scores nearly as they were.
@@ -99,6 +100,17 @@ class ListSignals(Signals):
         """How much nearer than its list's other items each is to the catalogue's centre, and so to any query."""
         query, typical = self._lists.query, self._catalogue.typicality[self._lists.item]
         return {"excess": typical - (np.bincount(query, typical) / np.maximum(np.bincount(query), 1))[query]}
+
+    def _trait(self, _: str) -> Group:
+        """The item's kind, as a number for trees to split on. It is 0 where the catalogue has none."""
+        names, places = numbered(self._catalogue.kinds)
+        return {"kind": np.array([zlib.crc32(name.encode()) % 10_000 for name in names])[places][self._lists.item]}
+
+    def _vectors(self, _: str) -> Group:
+        """The main view of both sides, for a learned comparison."""
+        view = self._catalogue.dense_views[0]
+        query, item = self._queries.view(view)[self._lists.query], self._catalogue.view(view)[self._lists.item]
+        return {"distance": np.abs(query - item) * GAIN, "query": query * GAIN, "item": item * GAIN}
 
     def _size(self, prefix: str) -> Group:
         query, item = (np.log(blend.texts.gram_counts[own]) for blend, own in self._blends(prefix))

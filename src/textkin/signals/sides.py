@@ -94,7 +94,8 @@ class Catalogue(Side):
 
     def __init__(self, records: Records, encoders: Encoders) -> None:
         self.records, self.encoders, self.wording = records, encoders, Wording(records)
-        columns = [self.wording.whole, self.wording.titles, group_keys(records), *records.traits.values()]
+        kinds = records.traits.get("kind", [""] * len(records.ids))
+        columns = [self.wording.whole, self.wording.titles, group_keys(records), kinds]
         filled = np.flatnonzero(self.wording.filled)
         rows = list(zip(*columns, strict=True))
         items, places = numbered([rows[row] for row in filled])
@@ -104,9 +105,8 @@ class Catalogue(Side):
         copies = np.bincount(places)
         self.runs = np.cumsum(copies) - copies, copies
         """Where each item's rows start in `rows`, and how many they are."""
-        whole, titles, groups, *traits = ([item[at] for item in items] for at in range(len(columns)))
+        whole, titles, groups, self.kinds = ([item[at] for item in items] for at in range(len(columns)))
         self.group_names, self.groups = numbered(groups)
-        self.traits = dict(zip(records.traits, map(np.array, traits), strict=True))
         super().__init__([whole], [titles], np.ones((len(items), 1), np.float32), self, "document")
 
     @cached_property

@@ -57,6 +57,11 @@ class Texts:
     def static(self) -> np.ndarray:
         return unit(self.encoders.static.sums(self.tokens, self.encoders.static.weights))
 
+    @property
+    def main(self) -> np.ndarray:
+        """The vectors of the first transformer, or the static ones if there is none."""
+        return self.encodings[0].vectors if self.encoders.contextual else self.static
+
     @cached_property
     def grams(self) -> sparse.csr_array:
         return count_grams([fold(text) for text in self.texts])
@@ -69,6 +74,13 @@ class Texts:
     @cached_property
     def gram_sets(self) -> sparse.csr_array:
         return weighted(self.grams, None)
+
+    @cached_property
+    def rare_grams(self) -> list[sparse.csr_array]:
+        """N-grams weighted by their rarity in the model's training texts: mildly, then steeply."""
+        assert self.encoders.statistics, "Only a trained model has statistics."
+        rarity = self.encoders.statistics.rarity
+        return [weighted(self.grams, rarity), weighted(self.grams, rarity**2.5)]
 
     @cached_property
     def words(self) -> Words:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from textkin.jobs.score import in_blocks
-from textkin.models.head import Head, Stage, as_rows
+from textkin.models.head import Head, Stage
+from textkin.runtime.threads import blocks, spread
 from textkin.signals.named import Group, Signals
 from textkin.signals.pairs import Pairs
 from textkin.training.network import Plan, fit_network
@@ -30,13 +31,9 @@ def stacked(parts: Sequence[Values]) -> Values:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def rows_of(values: Values, rows: np.ndarray, names: Iterable[str] | None = None) -> Values:
-    return {name: values[name][rows] for name in names or values}
-
-
 def keep(signals: Signals, names: Iterable[str], head: Head | None = None) -> Values:
     """Those signals, and the logit of `head` under the name by which a further stage reads it."""
-    values = {name: signals[name].astype(np.float32) for name in names}
+    values = {name: signals[name].astype(np.float16 if signals[name].ndim == 2 else np.float32) for name in names}
     return values | {head.result: head.logits(signals)} if head else values
 
 
@@ -44,9 +41,12 @@ def measure_pairs(pairs: Pairs, names: Sequence[str], head: Head | None = None) 
     return stacked(list(in_blocks(lambda signals: keep(signals, names, head), pairs)))
 
 
-def apply(stage: Stage, values: Values) -> np.ndarray:
-    logits = stage.logits([values[name] for name in stage.inputs])
-    return logits + values[stage.offset] if stage.offset else logits
+def apply(stage: Stage, values: Values, rows: np.ndarray | None = None) -> np.ndarray:
+    """The stage's output for those rows, or for all."""
+    chosen = np.arange(len(values[stage.inputs[0]])) if rows is None else rows
+    parts = spread(lambda part: stage.logits([values[name][chosen[part]] for name in stage.inputs]), blocks(len(chosen), 4096))
+    logits = np.concatenate([np.empty(0, np.float32), *parts])
+    return logits + values[stage.offset][chosen] if stage.offset else logits
 
 
 def typical(values: Values, inputs: Sequence[str]) -> np.ndarray:
@@ -63,15 +63,8 @@ def network_stage(
     offset: str | None = None,
 ) -> Stage:
     inputs = tuple(sorted(inputs, key=lambda name: (not name.startswith(_MIRRORED), values[name].ndim == 1)))
-    widths = {name: values[name].shape[1] for name in inputs if values[name].ndim == 2}
-    mirrored = sum(width for name, width in widths.items() if name.startswith(_MIRRORED))
-    network = fit_network(
-        as_rows(values[name] for name in inputs),
-        labels,
-        plan,
-        weights=weights,
-        offsets=values[offset] if offset else None,
-        vectors=sum(widths.values()),
-        mirrored=mirrored,
-    )
+    mirrored = sum(values[name].shape[1] for name in inputs if name.startswith(_MIRRORED))
+    weights = np.ones(len(labels)) if weights is None else weights
+    offsets = values[offset] if offset else np.zeros(len(labels), np.float32)
+    network = fit_network([values[name] for name in inputs], labels, weights, offsets, plan, mirrored)
     return Stage(inputs, network, typical(values, inputs), offset, mirrored)

@@ -1,8 +1,10 @@
 """Runs a transformer over texts: tokens, batches of equal length, one batch a core."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import cast, get_args
 
 import numpy as np
 
@@ -37,8 +39,10 @@ class TransformerEncoder:
     @cached_property
     def precision(self) -> Precision:
         """The fastest form of int8 product that this CPU gets right on its worst case."""
-        if self._chosen_precision:
-            return self._chosen_precision
+        if chosen := self._chosen_precision or os.environ.get("TEXTKIN_PRECISION"):
+            if chosen not in get_args(Precision):
+                raise TextkinError(f'TEXTKIN_PRECISION must be int8, uint8 or float32, not "{chosen}".')
+            return cast(Precision, chosen)
         for precision in ("int8", "uint8"):
             sums = self._open("check", precision).run(None, {"rows": np.ones((16, 64), np.float32)})[0]
             if np.allclose(sums, 64, rtol=1e-3):

@@ -1,0 +1,109 @@
+"""`textkin.evaluate`."""
+
+from collections.abc import Sequence
+from typing import Literal, Unpack, cast
+
+import numpy as np
+
+import textkin
+from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs
+from textkin.api.run import Options, Place, Run, one_of, running
+from textkin.encoders.lexical import rarity, weighted
+from textkin.evaluation.matches import evaluate_matches
+from textkin.evaluation.pairs import evaluate_pairs
+from textkin.evaluation.ranking import Ranking, Truth
+from textkin.evaluation.result import Evaluation
+from textkin.jobs.explain import pair_effects
+from textkin.jobs.match import Matches, as_matches, batches, cut, joined, score_lists
+from textkin.jobs.score import score_pairs
+from textkin.models.folder import digest
+from textkin.models.model import Model
+from textkin.runtime.atomic import replacing
+from textkin.signals.lists import ListSignals
+from textkin.signals.pairs import read_pairs
+from textkin.signals.sides import Catalogue, QueryTable
+
+_IMPORTANCE_PAIRS = 500
+
+
+def evaluate(
+    job: str,
+    *inputs: object,
+    text: Sequence[str] | None = None,
+    label: str | None = None,
+    id: str | None = None,
+    catalogue_text: Sequence[str] | None = None,
+    catalogue_id: str | None = None,
+    within: str | None = None,
+    parent: str | None = None,
+    by: str | None = None,
+    report: Place | None = None,
+    **options: Unpack[Options],
+) -> Evaluation:
+    """Measure a model on the inputs that `train` takes, beside the cosine and lexical baselines."""
+    one_of(job, JOBS, "The job")
+    columns = Columns(text, label, id, catalogue_text, catalogue_id, within, parent)
+    with running(options) as run:
+        path = run.destination(report, inputs, (".html", ".htm"))
+        run.model.head(job)
+        result = _matches(run, inputs, columns, by) if job == "match" else _pairs(run, job, inputs, columns, by)
+        if path:
+            with replacing(path) as draft:
+                draft.write_text(result.html(), encoding="utf-8")
+        return result
+
+
+def _pairs(run: Run, job: str, inputs: Sequence[object], columns: Columns, by: str | None) -> Evaluation:
+    found, head = labelled_pairs(run, job, inputs, columns, by), run.model.head(job)
+    pairs = read_pairs(found.left, found.right, run.model.encoders)
+    texts, sample = pairs.texts, pairs[:: -(-len(pairs) // _IMPORTANCE_PAIRS)]
+    return evaluate_pairs(
+        cast(Literal["related", "duplicate"], job),
+        found.labels,
+        score_pairs(pairs, head, job),
+        baselines={"cosine": pairs.product(texts.main), "lexical": pairs.product(weighted(texts.grams, rarity(texts.grams)))},
+        threshold=run.model.decisions.threshold,
+        by=found.by,
+        texts=(found.left, found.right),
+        importance=_importance(pair_effects(sample, head), np.ones(len(sample))),
+        signature=_signature(run.model),
+    )
+
+
+def _matches(run: Run, inputs: Sequence[object], columns: Columns, by: str | None) -> Evaluation:
+    given, queries, items, links = labelled_links(run, inputs, columns)
+    groups = [cell.strip() for cell in given.strings(by)] if by else None
+    model, table, catalogue = run.model, QueryTable(queries), Catalogue(items, run.model.encoders)
+    parts: dict[str, list[Matches]] = {"model": [], "cosine": [], "lexical": []}
+    for lists in batches(table, links.judged, catalogue):
+        parts["model"].append(as_matches(lists, *score_lists(model, lists, ListSignals(lists), explain=not parts["model"])))
+        parts["cosine"].append(as_matches(lists, lists.product(catalogue.dense_views[0])))
+        parts["lexical"].append(as_matches(lists, lists.product("spelling")))
+    found = {name: joined(each) for name, each in parts.items()}
+    rankings = {
+        name: Ranking(each.queries, each.items, each.scores, cut(each, model.decisions) & table.wanted[each.queries] if name == "model" else each.scores > 1)
+        for name, each in found.items()
+    }
+    return evaluate_matches(
+        rankings.pop("model"),
+        Truth(links.queries[links.labels > 0], links.items[links.labels > 0], links.judged),
+        baselines=rankings,
+        beta=model.decisions.beta,
+        by=groups,
+        texts=(table.wording.whole, catalogue.wording.whole),
+        importance=_importance(found["model"].effects, found["model"].scores),
+        signature=_signature(model),
+    )
+
+
+def _importance(effects: dict[str, np.ndarray], weights: np.ndarray) -> dict[str, float]:
+    """Each family's share of all the movement in the logits."""
+    sizes = {name: float(np.abs(values) @ weights) for name, values in effects.items()}
+    return {name: round(size / sum(sizes.values()), 4) for name, size in sizes.items() if size}
+
+
+def _signature(model: Model) -> dict[str, str]:
+    encoders = model.encoders.pinned()
+    names = [each.name.rpartition("/")[2] + (f"@{each.revision[:7]}" if each.revision else "") for each in encoders.checkpoints]
+    reading = [f"{each.precision},{each.max_tokens}" for each in model.encoders.transformers] or ["static"]
+    return {"version": textkin.__version__, "model": f"{model.name}#{digest(model)}", "encoder": "+".join(names), "engine": "+".join(reading)}

@@ -1,0 +1,109 @@
+"""Reads the labelled inputs that `train` and `evaluate` share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from textkin.api.run import Run
+from textkin.formats.columns import Records, match_records, pair_texts
+from textkin.formats.labels import Links, pair_labels, read_links
+from textkin.formats.table import Table
+from textkin.runtime.errors import TextkinError
+from textkin.runtime.progress import counted, note
+from textkin.text.normalise import clean
+
+JOBS = ("related", "duplicate", "match")
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: Sequence[str] | None
+    label: str | None
+    id: str | None
+    catalogue_text: Sequence[str] | None
+    catalogue_id: str | None
+    within: str | None
+    parent: str | None
+
+
+@dataclass(frozen=True)
+class LabelledPairs:
+    left: list[str]
+    right: list[str]
+    labels: np.ndarray
+    by: list[str] | None
+
+
+def labelled_pairs(run: Run, job: str, inputs: Sequence[object], columns: Columns, by: str | None = None) -> LabelledPairs:
+    """The usable pairs of every input, with labels from 0 to 1."""
+    for name in ("id", "catalogue_text", "catalogue_id", "within", "parent"):
+        if getattr(columns, name):
+            raise TextkinError(f"--{name.replace('_', '-')} goes with match, not with {job}.")
+    if not inputs:
+        raise TextkinError(f"{job} needs at least one table of labelled pairs.")
+    left, right, labels, groups = [], [], [], []
+    tables = [run.read(source, "the pairs") for source in inputs]
+    for table in tables:
+        sides = pair_texts(table, columns.text or ())
+        values = pair_labels(table, columns.label, binary=job == "duplicate") if len(table) else np.empty(0)
+        usable = [row for row in np.flatnonzero(~np.isnan(values)).tolist() if clean(sides[0][row]) and clean(sides[1][row])]
+        if skipped := len(table) - len(usable):
+            note(f"{table.name}: left out {counted(skipped, 'pair')} with a blank text or label.")
+        left += [sides[0][row] for row in usable]
+        right += [sides[1][row] for row in usable]
+        labels.append(values[usable])
+        groups += _groups(table, by, usable) if by else []
+    names = ", ".join(dict.fromkeys(table.name for table in tables))
+    if len(kinds := np.unique(np.concatenate(labels))) < 2:
+        found = f"Every label in {names} is {kinds[0]:g}" if len(kinds) else f"There is no labelled pair in {names}"
+        raise TextkinError(f"{found}. Labels of more than one class are needed: pairs that match and pairs that do not.")
+    return LabelledPairs(left, right, _on_one_scale(labels), groups if by else None)
+
+
+def _groups(table: Table, by: str, rows: list[int]) -> list[str]:
+    cells = [table.name] * len(table) if by == "file" and not table.find(by) else table.strings(by)
+    return [cells[row].strip() for row in rows]
+
+
+def _on_one_scale(parts: list[np.ndarray]) -> np.ndarray:
+    """Labels from 0 to 1. Files whose top labels differ by over half are taken to use different scales."""
+    everything = np.concatenate(parts)
+    tops = [part.max() for part in parts if len(part) and np.ptp(part)]
+    if tops and max(tops) > 1 and max(tops) > 1.5 * min(tops):
+        note("The files' labels seem to be on different scales, so each was put on 0 to 1 by its own range.")
+        return np.concatenate([_unit_range(part, part if len(part) and np.ptp(part) else everything) for part in parts])
+    return _unit_range(everything, everything)
+
+
+def _unit_range(labels: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    return labels if scale.min() >= 0 and scale.max() <= 1 else (labels - scale.min()) / np.ptp(scale)
+
+
+def labelled_links(run: Run, inputs: Sequence[object], columns: Columns) -> tuple[Table, Records, Records, Links]:
+    """The queries' table, both sides' records, and the links."""
+    if columns.label:
+        raise TextkinError('--label goes with pairs. In a file of links, call the column "label".')
+    if len(inputs) < 3:
+        raise TextkinError(f"match needs QUERIES CATALOGUE LINKS, and was given {counted(len(inputs), 'input')}.")
+    table = run.read(inputs[0], "the queries")
+    queries, catalogue = match_records(
+        table,
+        run.read(inputs[1], "the catalogue"),
+        text=columns.text or (),
+        id=columns.id,
+        catalogue_text=columns.catalogue_text or (),
+        catalogue_id=columns.catalogue_id,
+        within=columns.within,
+        parent=columns.parent,
+    )
+    parts = [read_links(source, queries.ids, catalogue.ids) for source in inputs[2:]]
+    links = Links(
+        np.concatenate([part.queries for part in parts]),
+        np.concatenate([part.items for part in parts]),
+        np.concatenate([part.labels for part in parts]),
+        np.unique(np.concatenate([part.judged for part in parts])),
+    )
+    if not links.labels.any():
+        raise TextkinError("The links name no true match. At least one is needed.")
+    return table, queries, catalogue, links

@@ -86,4 +86,6 @@ def questions(found: PairSet) -> list[str]:
 def grouped_together(found: PairSet, texts: list[str], groups: Sequence[int]) -> np.ndarray:
     """Whether the two texts of each pair were put in one group."""
     group = dict(zip(texts, groups, strict=True))
-    return np.array([group[left] == group[right] for left, right in zip(found.left, found.right, strict=True)])
+    return np.array(
+        [group[left] == group[right] for left, right in zip(found.left, found.right, strict=True)]
+    )

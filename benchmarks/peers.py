@@ -99,10 +99,14 @@ def semhash() -> list[int]:
 
     found = texts("all-questions")
     place = {text: at for at, text in enumerate(found)}
-    result = SemHash.from_records(found, model=StaticModel.from_pretrained(f"{WORK}/model2vec")).self_deduplicate()
+    result = SemHash.from_records(
+        found, model=StaticModel.from_pretrained(f"{WORK}/model2vec")
+    ).self_deduplicate()
     kept = list(range(len(found)))
     for duplicate in result.filtered:
-        kept[place[duplicate.record]] = place[duplicate.duplicates[0][0]] if duplicate.duplicates else place[duplicate.record]
+        kept[place[duplicate.record]] = (
+            place[duplicate.duplicates[0][0]] if duplicate.duplicates else place[duplicate.record]
+        )
     return kept
 
 

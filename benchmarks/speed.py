@@ -33,12 +33,16 @@ class Timed:
 
 def timed(*command: object) -> Timed:
     start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"This failed; run it to see why: {' '.join(map(str, command))}")
-    return Timed(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), printed)
+    return Timed(
+        time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), printed
+    )
 
 
 class Bench:
@@ -46,7 +50,9 @@ class Bench:
         self.data, self.peers, self.work = data, peers, work
         khan = match_set(data, "khan/test")
         self.quora = {split: pairs(data / f"pairs/quora/{split}.csv") for split in ("train", "dev", "test")}
-        sentences = [pairs(data / f"pairs/stsb/{language}-test.csv").left for language in ("en", "de", "ru", "zh")]
+        sentences = [
+            pairs(data / f"pairs/stsb/{language}-test.csv").left for language in ("en", "de", "ru", "zh")
+        ]
         self.texts = {
             "first": _FIRST,
             "short": [text for part in sentences for text in list(dict.fromkeys(part))[::2][:500]],
@@ -54,7 +60,9 @@ class Bench:
             "topics": join_fields(list(khan.queries.fields.values())),
             "contents": join_fields(list(khan.catalogue.fields.values())),
             "questions": questions(self.quora["test"]),
-            "all-questions": list(dict.fromkeys(text for part in self.quora.values() for text in questions(part))),
+            "all-questions": list(
+                dict.fromkeys(text for part in self.quora.values() for text in questions(part))
+            ),
         }
         work.mkdir(parents=True, exist_ok=True)
         for name, texts in self.texts.items():
@@ -67,13 +75,20 @@ class Bench:
             self.peer("prepare")
 
     def peer(self, job: str, *setting: str) -> Timed:
-        return timed(self.peers, Path(__file__).with_name("peers.py"), job, self.work, DEFAULT_ENCODER, *setting)
+        return timed(
+            self.peers, Path(__file__).with_name("peers.py"), job, self.work, DEFAULT_ENCODER, *setting
+        )
 
     def ours(self, *arguments: object) -> Timed:
-        return timed(sys.executable, "-m", "textkin", *arguments, "--no-cache", "-o", self.work / "result.csv")
+        return timed(
+            sys.executable, "-m", "textkin", *arguments, "--no-cache", "-o", self.work / "result.csv"
+        )
 
     def encode(self) -> Iterator[list[object]]:
-        peers = {name: json.loads(self.peer("encode", name).printed.splitlines()[-1]) for name in ("torch", "openvino")}
+        peers = {
+            name: json.loads(self.peer("encode", name).printed.splitlines()[-1])
+            for name in ("torch", "openvino")
+        }
         textkin.embed(_FIRST, no_cache=True, quiet=True)
         for name in ("short", "long"):
             rates = []
@@ -83,26 +98,54 @@ class Bench:
                 rates.append(len(self.texts[name]) / (time.perf_counter() - start))
             for backend, theirs in peers.items():
                 job = f"Encode {len(self.texts[name]):,} {name} texts; {backend}"
-                yield [job, f"{max(rates):.1f}/s", "", f"{theirs[name]:.1f}/s", "", f"{max(rates) / theirs[name]:.1f}"]
+                yield [
+                    job,
+                    f"{max(rates):.1f}/s",
+                    "",
+                    f"{theirs[name]:.1f}/s",
+                    "",
+                    f"{max(rates) / theirs[name]:.1f}",
+                ]
 
     def first(self) -> Iterator[list[object]]:
         runs = [(self.ours("score", self.work / "first.csv"), self.peer("first")) for _ in range(5)]
-        middle = [next(run for run in side if run.seconds == median(each.seconds for each in side)) for side in zip(*runs, strict=True)]
+        middle = [
+            next(run for run in side if run.seconds == median(each.seconds for each in side))
+            for side in zip(*runs, strict=True)
+        ]
         yield _row("First result", *middle)
 
     def match(self) -> Iterator[list[object]]:
         theirs = self.peer("match")
         for preset in ("balanced", "fast"):
-            yield _row(f"match Khan, {preset}", self.ours("match", *match_files(self.data, "khan/test")[:2], "--preset", preset), theirs)
+            yield _row(
+                f"match Khan, {preset}",
+                self.ours("match", *match_files(self.data, "khan/test")[:2], "--preset", preset),
+                theirs,
+            )
 
     def dedupe(self) -> Iterator[list[object]]:
         count = len(self.texts["questions"])
-        yield _row(f"dedupe {count:,} questions; paraphrase mining", self.ours("dedupe", self.work / "questions.csv"), self.peer("mine"))
-        ours, theirs = self.ours("dedupe", self.work / "all-questions.csv", "--preset", "fast"), self.peer("semhash")
+        yield _row(
+            f"dedupe {count:,} questions; paraphrase mining",
+            self.ours("dedupe", self.work / "questions.csv"),
+            self.peer("mine"),
+        )
+        ours, theirs = (
+            self.ours("dedupe", self.work / "all-questions.csv", "--preset", "fast"),
+            self.peer("semhash"),
+        )
         texts, test = self.texts["all-questions"], self.quora["test"]
-        groups = pl.read_csv(self.work / "result.csv", infer_schema=False)["group"], json.loads(theirs.printed.splitlines()[-1])
+        groups = (
+            pl.read_csv(self.work / "result.csv", infer_schema=False)["group"],
+            json.loads(theirs.printed.splitlines()[-1]),
+        )
         our_f1, their_f1 = (f_score(test.labels, grouped_together(test, texts, found)) for found in groups)
-        yield _row(f"dedupe {len(texts):,} questions, fast (F1 {our_f1:.3f}); semhash (F1 {their_f1:.3f})", ours, theirs)
+        yield _row(
+            f"dedupe {len(texts):,} questions, fast (F1 {our_f1:.3f}); semhash (F1 {their_f1:.3f})",
+            ours,
+            theirs,
+        )
 
 
 def _row(job: str, ours: Timed, theirs: Timed) -> list[object]:
@@ -115,8 +158,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--peers", type=Path, default=Path(".venv-peers/bin/python"), help="the Python from `make peers`")
-    parser.add_argument("--work", type=Path, default=Path("build/speed"), help="where inputs and the peers' models go")
+    parser.add_argument(
+        "--peers", type=Path, default=Path(".venv-peers/bin/python"), help="the Python from `make peers`"
+    )
+    parser.add_argument(
+        "--work", type=Path, default=Path("build/speed"), help="where inputs and the peers' models go"
+    )
     given = parser.parse_args()
     if not given.peers.exists():
         parser.error(f"There is no {given.peers}. Run: make peers")

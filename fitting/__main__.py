@@ -13,22 +13,27 @@ from textkin.runtime.threads import single_blas
 
 # The dedupe thresholds come from `python -m benchmarks.quality dedupe`, on Quora's dev split and `written-dev`.
 _DECISIONS = {
-    "contextual": Decisions(dedupe_threshold=0.6, floor=0.1),
-    "contextual-other": Decisions(dedupe_threshold=0.6, floor=0.1),
-    "static": Decisions(dedupe_threshold=0.6, floor=0.1),
-    "static-other": Decisions(dedupe_threshold=0.6, floor=0.1),
+    "contextual": Decisions(dedupe_threshold=0.6, floor=0.03),
+    "contextual-other": Decisions(dedupe_threshold=0.6, floor=0.03),
+    "static": Decisions(dedupe_threshold=0.6, floor=0.03),
+    "static-other": Decisions(dedupe_threshold=0.6, floor=0.03),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that docs/benchmarks.md describes")
+    parser.add_argument(
+        "--data", type=Path, required=True, help="the folder that docs/benchmarks.md describes"
+    )
     data = parser.parse_args().data
     BUILT_IN.mkdir(exist_ok=True)
     graded, binary = related.sets(data), duplicate.sets(data)
     for kind, preset in (("contextual", "balanced"), ("static", "fast")):
         encoders = preset_encoders(preset)
-        heads = {"related": related.fit(measure(graded, related.signals(encoders), encoders), encoders), **match.fit(data, encoders)}
+        heads = {
+            "related": related.fit(measure(graded, related.signals(encoders), encoders), encoders),
+            **match.fit(data, encoders),
+        }
         measured = measure(binary, duplicate.signals(encoders), encoders)
         for name in (kind, f"{kind}-other"):
             heads["duplicate"] = duplicate.fit(measured, encoders, vectors=name == kind)

@@ -30,8 +30,27 @@ WEIGHTS = {
 }
 # The share of duplicates that each set is shown with, where it is not a half. Quora's is its own.
 _RATES = {"quora": 0.37, "written": 0.55}
-_VECTORS = ["change.difference", "change.sum", "vectors.direction_1", "vectors.distance_1", "vectors.middle_1"]
-_WORDS = ["odd_words", "odd_share", "unanswered_share", "unanswered_mass", "worst_word", "respelled", "synonyms", "odd_numbers", "odd_names", "swapped", "reordered", "runs"]
+_VECTORS = [
+    "change.difference",
+    "change.sum",
+    "vectors.direction_1",
+    "vectors.distance_1",
+    "vectors.middle_1",
+]
+_WORDS = [
+    "odd_words",
+    "odd_share",
+    "unanswered_share",
+    "unanswered_mass",
+    "worst_word",
+    "respelled",
+    "synonyms",
+    "odd_numbers",
+    "odd_names",
+    "swapped",
+    "reordered",
+    "runs",
+]
 
 _SAME = [("anchor", "reworded"), ("anchor", "close_same"), ("close_same", "reworded")]
 _DIFFERENT = [
@@ -48,7 +67,14 @@ _TRIPLES = {("anchor", "same"): 1.0, ("anchor", "different"): 0.0, ("same", "dif
 def signals(encoders: Encoders, *, vectors: bool = True) -> list[str]:
     """With `vectors`, they include some that only the default encoder can supply."""
     names = ["meaning.cosine", "meaning.closeness"] * encoders.contextual
-    names += ["static.cosine", "spelling.cosine", "spelling.root", "spelling.contained", "words.shared_names_most", "words.moved_most"]
+    names += [
+        "static.cosine",
+        "spelling.cosine",
+        "spelling.root",
+        "spelling.contained",
+        "words.shared_names_most",
+        "words.moved_most",
+    ]
     names += [f"words.{name}_{end}" for name in _WORDS for end in ("least", "most")]
     return names + _VECTORS * vectors
 
@@ -59,7 +85,15 @@ def fit(measured: derive.Measured, encoders: Encoders, *, vectors: bool = True) 
     start = linear({"meaning.cosine": 9}, -6.5) if encoders.contextual else linear({"static.cosine": 7}, -4.5)
     start = replace(start, neutral=typical(values, start.inputs))
     values["stage.1"] = apply(start, values)
-    plan = Plan(hidden=128 if vectors else 24, steps=5000, batch=256, rate=0.002, decay=1.5e-4, direct_decay=0.03, dropout=0.3)
+    plan = Plan(
+        hidden=128 if vectors else 24,
+        steps=5000,
+        batch=256,
+        rate=0.002,
+        decay=1.5e-4,
+        direct_decay=0.03,
+        dropout=0.3,
+    )
     names = signals(encoders, vectors=vectors)
     return Head((start, network_stage(values, names, labels, plan, weights=weights, offset="stage.1")))
 
@@ -73,7 +107,9 @@ def sets(data: Path) -> dict[str, PairSet]:
     rows, triples = derive.written(), derive.written("triples")
     fitted = [row for number, row in enumerate(rows) if number % 10]
     written = derive.written_pairs(fitted, _WRITTEN)
-    own = derive.joined([derive.written_pairs(fitted + triples, {("anchor", "anchor"): 1.0}), stsb["english"].sample(1500)])
+    own = derive.joined(
+        [derive.written_pairs(fitted + triples, {("anchor", "anchor"): 1.0}), stsb["english"].sample(1500)]
+    )
     english = derive.written_pairs([row for row in fitted if row["language"] == "en"], _WRITTEN)
     secret = [derive.enciphered(english.sample(100, seed), seed) for seed in range(8)]
     return {
@@ -90,8 +126,16 @@ def sets(data: Path) -> dict[str, PairSet]:
                 derive.neighbouring(triples, ["anchor", "same"], encoders).sample(6000),
             ]
         ),
-        "edited": derive.joined([derive.retyped(own, 1500), derive.renumbered(own, 600), derive.renamed(own, 600)]),
-        "unrelated": derive.joined([derive.unrelated(own, 3000), derive.unrelated(graded, 1500), *(derive.unrelated(part, 60) for part in secret)]),
+        "edited": derive.joined(
+            [derive.retyped(own, 1500), derive.renumbered(own, 600), derive.renamed(own, 600)]
+        ),
+        "unrelated": derive.joined(
+            [
+                derive.unrelated(own, 3000),
+                derive.unrelated(graded, 1500),
+                *(derive.unrelated(part, 60) for part in secret),
+            ]
+        ),
         "unknown": derive.joined([*secret, *(derive.retyped(part, 25) for part in secret)]),
         "written-dev": derive.written_pairs(rows[::10], _WRITTEN),
     }

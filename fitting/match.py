@@ -24,16 +24,39 @@ _CURRICULUM_SIZES = [(700, 700), (700, 350), (700, 70), (700, 8), (60, 60), (12,
 _SMALL_CATALOGUES = [(2, 2), (4, 4), (8, 8), (20, 16), (60, 20)]
 _RIVALS = [
     *(f"first.{name}" for name in ("value", "gap", "excess")),
-    *(f"rivals.{name}" for name in ("log_share", "margin", "rank", "density", "won", "crowd", "order_gap", "order_rank", "company")),
+    *(
+        f"rivals.{name}"
+        for name in (
+            "log_share",
+            "margin",
+            "rank",
+            "density",
+            "won",
+            "crowd",
+            "order_gap",
+            "order_rank",
+            "company",
+        )
+    ),
     "company.value",
     "company.gap",
 ]
 
 
 def _signals(encoders: Encoders) -> list[str]:
-    groups = ["meaning." if encoders.contextual else "static.", "spelling.", "title_spelling.", "aligned.", "aligned.back_"]
+    groups = [
+        "meaning." if encoders.contextual else "static.",
+        "spelling.",
+        "title_spelling.",
+        "aligned.",
+        "aligned.back_",
+    ]
     names = [group + name for group in groups for name in ("value", "gap", "excess")]
-    return [*names, "typical.excess", *["meaning.strangeness", "meaning.item_strangeness"] * encoders.contextual]
+    return [
+        *names,
+        "typical.excess",
+        *["meaning.strangeness", "meaning.item_strangeness"] * encoders.contextual,
+    ]
 
 
 def _lists(found: MatchSet, encoders: Encoders) -> tuple[Lists, np.ndarray]:
@@ -55,7 +78,9 @@ def fit(data: Path, encoders: Encoders) -> dict[str, Head]:
         found_tasks = [task(examples, 400, chance.sample(everything, 60))]
         for size, asked in _SMALL_CATALOGUES * 3:
             drawn = chance.sample(examples, size + asked)
-            strays = [query for query, _ in drawn[size:]][: asked // 2] + chance.sample(everything, asked // 2)
+            strays = [query for query, _ in drawn[size:]][: asked // 2] + chance.sample(
+                everything, asked // 2
+            )
             found_tasks.append(task(drawn[:size], asked, strays))
         for found in found_tasks:
             lists, labels = _lists(found, encoders)
@@ -68,8 +93,22 @@ def fit(data: Path, encoders: Encoders) -> dict[str, Head]:
     parts = []
     for name, examples in tasks.items():
         for size, asked in _CURRICULUM_SIZES if name.startswith(_CURRICULUM_FAMILIES) else ():
-            lists, labels = _lists(task(examples[:size], asked, [query for query, _ in examples[-(asked // 5) :]], curriculum=True), encoders)
+            lists, labels = _lists(
+                task(
+                    examples[:size],
+                    asked,
+                    [query for query, _ in examples[size : size + asked // 8]],
+                    curriculum=True,
+                ),
+                encoders,
+            )
             signals = ListSignals(lists)
-            parts.append((keep(ContextSignals(lists, signals, first.logits(signals)), _RIVALS), labels, np.ones(len(labels))))
+            parts.append(
+                (
+                    keep(ContextSignals(lists, signals, first.logits(signals)), _RIVALS),
+                    labels,
+                    np.ones(len(labels)),
+                )
+            )
     network = _stage(parts, Plan(hidden=16, steps=2000, batch=1024, rate=0.01, decay=3e-4))
     return {"match": first, "rivals": Head((network, linear({"stage.1": 1}, -np.log(_EMPHASIS))))}

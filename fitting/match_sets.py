@@ -23,14 +23,20 @@ def _records(texts: list[Text], parents: list[str] | None = None) -> Records:
     return Records("derived", [str(row) for row in range(len(texts))], fields, None, parents, None, {})
 
 
-def task(examples: list[Example], asked: int, strays: Sequence[Text] = (), *, curriculum: bool = False) -> MatchSet:
+def task(
+    examples: list[Example], asked: int, strays: Sequence[Text] = (), *, curriculum: bool = False
+) -> MatchSet:
     """The items of all the examples are the catalogue. The first `asked` are queries, as are `strays`, which have no item."""
     items = sorted({item for _, found in examples for item in found}, key=str)
     place = {item: at for at, item in enumerate(items)}
-    ends = np.array([(row, place[item]) for row, (_, found) in enumerate(examples[:asked]) for item in sorted(set(found))]).T
+    ends = np.array(
+        [(row, place[item]) for row, (_, found) in enumerate(examples[:asked]) for item in sorted(set(found))]
+    ).T
     queries = [*(query for query, _ in examples[:asked]), *strays]
     links = Links(ends[0], ends[1], np.ones(ends.shape[1]), np.arange(len(queries)))
-    return MatchSet(_records(queries, ["root"] * len(queries) if curriculum else None), _records(items), links)
+    return MatchSet(
+        _records(queries, ["root"] * len(queries) if curriculum else None), _records(items), links
+    )
 
 
 def _shuffled(examples: list[Example]) -> list[Example]:
@@ -69,17 +75,28 @@ def _lines(file: Path, count: int) -> list[str]:
 
 def families(data: Path) -> Iterator[tuple[str, list[Example]]]:
     """Each kind of task, as queries with their items."""
-    english, german, bulgarian = (_occupations(data, name) for name in ("usa_q_en_c_en", "deu_q_de_c_de", "bgr_q_bg_c_bg"))
+    english, german, bulgarian = (
+        _occupations(data, name) for name in ("usa_q_en_c_en", "deu_q_de_c_de", "bgr_q_bg_c_bg")
+    )
     for language, names in (("en", english), ("de", german), ("bg", bulgarian)):
         yield f"occupations/{language}", _shuffled([_one_name(key, found) for key, found in names.items()])
     papers = list(zip(*match_set(data, "scifact").catalogue.fields.values(), strict=True))
     sentences = [re.split(r"(?<=[a-z]\.) (?=[A-Z])", text) for _, text in papers]
-    yield "papers/sentences", _shuffled([(title, found[:12]) for (title, _), found in zip(papers[:700], sentences, strict=False)])
-    yield "papers/titles", _shuffled([(found[-1], [title]) for (title, _), found in zip(papers, sentences, strict=True)])
+    yield (
+        "papers/sentences",
+        _shuffled([(title, found[:12]) for (title, _), found in zip(papers[:700], sentences, strict=False)]),
+    )
+    yield (
+        "papers/titles",
+        _shuffled([(found[-1], [title]) for (title, _), found in zip(papers, sentences, strict=True)]),
+    )
     for name, side in (("abt-buy", "catalogue"), ("amazon-google", "catalogue")):
         titles, bodies = getattr(match_set(data, name), side).fields.values()
         rows = [(title, body[:200]) for title, body in zip(titles, bodies, strict=True)]
-        yield f"products/{name}", _shuffled([(body, [title]) for title, body in rows if len(body) > 25 and title[:20] not in body])
+        yield (
+            f"products/{name}",
+            _shuffled([(body, [title]) for title, body in rows if len(body) > 25 and title[:20] not in body]),
+        )
     for name, split in (("quora", "dev"), ("lcqmc", "dev"), ("korean", "train")):
         found = pairs(data / "pairs" / name / f"{split}.csv")
         yield f"questions/{name}", _paired(found.left, found.right, found.labels == 1)

@@ -29,7 +29,9 @@ def joined(sets: list[PairSet]) -> PairSet:
 
 def unrelated(source: PairSet, size: int) -> PairSet:
     """Texts paired at random."""
-    return PairSet(source.sample(size, 1).left, source.sample(size, 2).right, np.zeros(min(size, len(source.left))))
+    return PairSet(
+        source.sample(size, 1).left, source.sample(size, 2).right, np.zeros(min(size, len(source.left)))
+    )
 
 
 def enciphered(source: PairSet, seed: int) -> PairSet:
@@ -53,9 +55,19 @@ def retyped(source: PairSet, size: int) -> PairSet:
     def slip(text: str) -> str:
         letters = [match.start() + 1 for match in re.finditer(r"[a-zа-я]{5}", text)]
         at = chance.choice(letters) if letters else len(text)
-        return text[:at] + chance.choice([text[at + 1 :], text[at : at + 1] + text[at:], text[at : at + 2][::-1] + text[at + 2 :]])
+        return text[:at] + chance.choice(
+            [text[at + 1 :], text[at : at + 1] + text[at:], text[at : at + 2][::-1] + text[at + 2 :]]
+        )
 
-    changes = [str.lower, str.upper, str.title, lambda text: re.sub(r"[.,?!？。]", "", text), lambda text: text + "!!", slip, slip]
+    changes = [
+        str.lower,
+        str.upper,
+        str.title,
+        lambda text: re.sub(r"[.,?!？。]", "", text),
+        lambda text: text + "!!",
+        slip,
+        slip,
+    ]
     return PairSet(texts, [chance.choice(changes)(text) for text in texts], np.ones(len(texts)))
 
 
@@ -66,10 +78,14 @@ def renumbered(source: PairSet, size: int) -> PairSet:
         if not re.search(r"\d", text):
             if chance.random() > 0.1:
                 continue
-            text = chance.choice(["#{1}: {0}", "{0} {1}", "{0} ({1})"]).format(text, chance.randrange(10 ** chance.randint(1, 6)))
+            text = chance.choice(["#{1}: {0}", "{0} {1}", "{0} ({1})"]).format(
+                text, chance.randrange(10 ** chance.randint(1, 6))
+            )
         digit = chance.choice(list(re.finditer(r"\d", text)))
         left.append(text)
-        right.append(f"{text[: digit.start()]}{(int(digit[0]) + chance.randint(1, 9)) % 10}{text[digit.end() :]}")
+        right.append(
+            f"{text[: digit.start()]}{(int(digit[0]) + chance.randint(1, 9)) % 10}{text[digit.end() :]}"
+        )
     return PairSet(left, right, np.zeros(len(left))).sample(size)
 
 
@@ -90,8 +106,12 @@ def neighbouring(rows: list[dict[str, str]], columns: list[str], encoders: Encod
     languages = np.repeat(numbered([row["language"] for row in rows])[1], len(columns))
     left, right = candidates([(vectors, vectors, len(columns) + 1)], languages, languages)
     # Two rows now and then say the same by chance, so the very nearest are left out.
-    wanted = (left // len(columns) != right // len(columns)) & (pair_products(vectors, left, vectors, right) < 0.9)
-    return PairSet(*([texts[at] for at in places[side[wanted]]] for side in (left, right)), np.zeros(wanted.sum()))
+    wanted = (left // len(columns) != right // len(columns)) & (
+        pair_products(vectors, left, vectors, right) < 0.9
+    )
+    return PairSet(
+        *([texts[at] for at in places[side[wanted]]] for side in (left, right)), np.zeros(wanted.sum())
+    )
 
 
 def stsb(data: Path) -> dict[str, PairSet]:

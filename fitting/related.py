@@ -23,9 +23,17 @@ WEIGHTS = {
 
 
 def signals(encoders: Encoders) -> list[str]:
-    words = [f"words.{name}" for name in ("unanswered_share_least", "unanswered_share_most", "unanswered_mass_most")]
+    words = [
+        f"words.{name}"
+        for name in ("unanswered_share_least", "unanswered_share_most", "unanswered_mass_most")
+    ]
     spelling = [f"spelling.{name}" for name in ("cosine", "root", "length", "length_ratio")]
-    return [*["meaning.cosine", "meaning.strangeness"] * encoders.contextual, "static.cosine", *spelling, *words]
+    return [
+        *["meaning.cosine", "meaning.strangeness"] * encoders.contextual,
+        "static.cosine",
+        *spelling,
+        *words,
+    ]
 
 
 def _graded(data: Path, name: str, low: float) -> PairSet:
@@ -41,11 +49,15 @@ def sets(data: Path) -> dict[str, PairSet]:
         "stsb": stsb["english"],
         "stsb-translated": stsb["translated"],
         "stsb-across": stsb["across"],
-        "stsb-enciphered": derive.joined([derive.enciphered(stsb["english"].sample(150, seed), seed) for seed in range(12)]),
+        "stsb-enciphered": derive.joined(
+            [derive.enciphered(stsb["english"].sample(150, seed), seed) for seed in range(12)]
+        ),
         "quora": quora,
         "quora-enciphered": derive.joined(secret),
         "korean": _graded(data, "korean", 0.15),
-        "unrelated": derive.joined([derive.unrelated(written, 2000), *(derive.unrelated(part, 100) for part in secret)]),
+        "unrelated": derive.joined(
+            [derive.unrelated(written, 2000), *(derive.unrelated(part, 100) for part in secret)]
+        ),
     }
 
 
@@ -54,5 +66,7 @@ def fit(measured: derive.Measured, encoders: Encoders) -> Head:
     values, labels, weights = derive.mixed(measured, WEIGHTS)
     names = signals(encoders)
     plain = network_stage(values, [names[0], "spelling.cosine"], labels, Plan(), weights=weights)
-    network = network_stage(values, names, labels, Plan(hidden=16, steps=2000, rate=0.01, decay=2e-3), weights=weights)
+    network = network_stage(
+        values, names, labels, Plan(hidden=16, steps=2000, rate=0.01, decay=2e-3), weights=weights
+    )
     return Head((plain, network, linear({"stage.1": 0.5, "stage.2": 0.5})))

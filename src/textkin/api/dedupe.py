@@ -41,7 +41,9 @@ def dedupe(
         columns: dict[str, Any] = {
             "group": np.argsort(np.argsort(first))[number] + 1,
             "keep": keep,
-            "duplicate_of": [None if kept else found.ids[row] for kept, row in zip(keep, groups.kept, strict=True)],
+            "duplicate_of": [
+                None if kept else found.ids[row] for kept, row in zip(keep, groups.kept, strict=True)
+            ],
             "score": np.ma.masked_array(groups.scores.round(6), keep),
         }
         if explain:

@@ -14,6 +14,7 @@ from textkin.evaluation.pairs import evaluate_pairs
 from textkin.evaluation.ranking import Ranking, Truth
 from textkin.evaluation.result import Evaluation
 from textkin.jobs.explain import pair_effects
+from textkin.jobs.known import known_links
 from textkin.jobs.match import Matches, as_matches, batches, cut, joined, score_lists
 from textkin.jobs.score import score_pairs
 from textkin.models.folder import digest
@@ -46,7 +47,9 @@ def evaluate(
     with running(options) as run:
         path = run.destination(report, inputs, (".html", ".htm"))
         run.model.head(job)
-        result = _matches(run, inputs, columns, by) if job == "match" else _pairs(run, job, inputs, columns, by)
+        result = (
+            _matches(run, inputs, columns, by) if job == "match" else _pairs(run, job, inputs, columns, by)
+        )
         if path:
             with replacing(path) as draft:
                 draft.write_text(result.html(), encoding="utf-8")
@@ -61,7 +64,10 @@ def _pairs(run: Run, job: str, inputs: Sequence[object], columns: Columns, by: s
         cast(Literal["related", "duplicate"], job),
         found.labels,
         score_pairs(pairs, head, job),
-        baselines={"cosine": pairs.product(texts.main), "lexical": pairs.product(weighted(texts.grams, rarity(texts.grams)))},
+        baselines={
+            "cosine": pairs.product(texts.main),
+            "lexical": pairs.product(weighted(texts.grams, rarity(texts.grams))),
+        },
         threshold=run.model.decisions.threshold,
         by=found.by,
         texts=(found.left, found.right),
@@ -75,13 +81,23 @@ def _matches(run: Run, inputs: Sequence[object], columns: Columns, by: str | Non
     groups = [cell.strip() for cell in given.strings(by)] if by else None
     model, table, catalogue = run.model, QueryTable(queries), Catalogue(items, run.model.encoders)
     parts: dict[str, list[Matches]] = {"model": [], "cosine": [], "lexical": []}
+    known = known_links(model, table, catalogue)
     for lists in batches(table, links.judged, catalogue):
-        parts["model"].append(as_matches(lists, *score_lists(model, lists, ListSignals(lists), explain=not parts["model"])))
+        parts["model"].append(
+            as_matches(
+                lists, *score_lists(model, lists, ListSignals(lists), known, explain=not parts["model"])
+            )
+        )
         parts["cosine"].append(as_matches(lists, lists.product(catalogue.dense_views[0])))
         parts["lexical"].append(as_matches(lists, lists.product("spelling")))
     found = {name: joined(each) for name, each in parts.items()}
     rankings = {
-        name: Ranking(each.queries, each.items, each.scores, cut(each, model.decisions) & table.wanted[each.queries] if name == "model" else each.scores > 1)
+        name: Ranking(
+            each.queries,
+            each.items,
+            each.scores,
+            cut(each, model.decisions) & table.wanted[each.queries] if name == "model" else each.scores > 1,
+        )
         for name, each in found.items()
     }
     return evaluate_matches(
@@ -104,6 +120,14 @@ def _importance(effects: dict[str, np.ndarray], weights: np.ndarray) -> dict[str
 
 def _signature(model: Model) -> dict[str, str]:
     encoders = model.encoders.pinned()
-    names = [each.name.rpartition("/")[2] + (f"@{each.revision[:7]}" if each.revision else "") for each in encoders.checkpoints]
+    names = [
+        each.name.rpartition("/")[2] + (f"@{each.revision[:7]}" if each.revision else "")
+        for each in encoders.checkpoints
+    ]
     reading = [f"{each.precision},{each.max_tokens}" for each in model.encoders.transformers] or ["static"]
-    return {"version": textkin.__version__, "model": f"{model.name}#{digest(model)}", "encoder": "+".join(names), "engine": "+".join(reading)}
+    return {
+        "version": textkin.__version__,
+        "model": f"{model.name}#{digest(model)}",
+        "encoder": "+".join(names),
+        "engine": "+".join(reading),
+    }

@@ -35,7 +35,9 @@ class LabelledPairs:
     by: list[str] | None
 
 
-def labelled_pairs(run: Run, job: str, inputs: Sequence[object], columns: Columns, by: str | None = None) -> LabelledPairs:
+def labelled_pairs(
+    run: Run, job: str, inputs: Sequence[object], columns: Columns, by: str | None = None
+) -> LabelledPairs:
     """The usable pairs of every input, with labels from 0 to 1."""
     for name in ("id", "catalogue_text", "catalogue_id", "within", "parent"):
         if getattr(columns, name):
@@ -47,7 +49,11 @@ def labelled_pairs(run: Run, job: str, inputs: Sequence[object], columns: Column
     for table in tables:
         sides = pair_texts(table, columns.text or ())
         values = pair_labels(table, columns.label, binary=job == "duplicate") if len(table) else np.empty(0)
-        usable = [row for row in np.flatnonzero(~np.isnan(values)).tolist() if clean(sides[0][row]) and clean(sides[1][row])]
+        usable = [
+            row
+            for row in np.flatnonzero(~np.isnan(values)).tolist()
+            if clean(sides[0][row]) and clean(sides[1][row])
+        ]
         if skipped := len(table) - len(usable):
             note(f"{table.name}: left out {counted(skipped, 'pair')} with a blank text or label.")
         left += [sides[0][row] for row in usable]
@@ -56,8 +62,14 @@ def labelled_pairs(run: Run, job: str, inputs: Sequence[object], columns: Column
         groups += _groups(table, by, usable) if by else []
     names = ", ".join(dict.fromkeys(table.name for table in tables))
     if len(kinds := np.unique(np.concatenate(labels))) < 2:
-        found = f"Every label in {names} is {kinds[0]:g}" if len(kinds) else f"There is no labelled pair in {names}"
-        raise TextkinError(f"{found}. Labels of more than one class are needed: pairs that match and pairs that do not.")
+        found = (
+            f"Every label in {names} is {kinds[0]:g}"
+            if len(kinds)
+            else f"There is no labelled pair in {names}"
+        )
+        raise TextkinError(
+            f"{found}. Labels of more than one class are needed: pairs that match and pairs that do not."
+        )
     return LabelledPairs(left, right, _on_one_scale(labels), groups if by else None)
 
 
@@ -72,7 +84,9 @@ def _on_one_scale(parts: list[np.ndarray]) -> np.ndarray:
     tops = [part.max() for part in parts if len(part) and np.ptp(part)]
     if tops and max(tops) > 1 and max(tops) > 1.5 * min(tops):
         note("The files' labels seem to be on different scales, so each was put on 0 to 1 by its own range.")
-        return np.concatenate([_unit_range(part, part if len(part) and np.ptp(part) else everything) for part in parts])
+        return np.concatenate(
+            [_unit_range(part, part if len(part) and np.ptp(part) else everything) for part in parts]
+        )
     return _unit_range(everything, everything)
 
 
@@ -80,12 +94,16 @@ def _unit_range(labels: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return labels if scale.min() >= 0 and scale.max() <= 1 else (labels - scale.min()) / np.ptp(scale)
 
 
-def labelled_links(run: Run, inputs: Sequence[object], columns: Columns) -> tuple[Table, Records, Records, Links]:
+def labelled_links(
+    run: Run, inputs: Sequence[object], columns: Columns
+) -> tuple[Table, Records, Records, Links]:
     """The queries' table, both sides' records, and the links."""
     if columns.label:
         raise TextkinError('--label goes with pairs. In a file of links, call the column "label".')
     if len(inputs) < 3:
-        raise TextkinError(f"match needs QUERIES CATALOGUE LINKS, and was given {counted(len(inputs), 'input')}.")
+        raise TextkinError(
+            f"match needs QUERIES CATALOGUE LINKS, and was given {counted(len(inputs), 'input')}."
+        )
     table = run.read(inputs[0], "the queries")
     queries, catalogue = match_records(
         table,

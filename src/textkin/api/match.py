@@ -83,11 +83,15 @@ def _asked_rows(queries: Records, only: object) -> np.ndarray:
     place = {value.strip(): row for row, value in enumerate(queries.ids)}
     named = [value.strip() for value in read_ids(only)]
     if unknown := [value for value in named if value not in place]:
-        raise TextkinError(f"--only names {counted(len(unknown), 'id')} not in {queries.name}: {quoted(unknown)}.")
+        raise TextkinError(
+            f"--only names {counted(len(unknown), 'id')} not in {queries.name}: {quoted(unknown)}."
+        )
     return np.unique(np.array([place[value] for value in named], np.int64))
 
 
-def _columns(found: Matches, rows: np.ndarray, table: QueryTable, catalogue: Catalogue, explain: bool) -> dict[str, Any]:
+def _columns(
+    found: Matches, rows: np.ndarray, table: QueryTable, catalogue: Catalogue, explain: bool
+) -> dict[str, Any]:
     """The output's columns, with a row of no item for each query that has no match."""
     unmatched = np.setdiff1d(rows, found.queries)
     order = np.argsort(np.concatenate([found.queries, unmatched]), kind="stable")
@@ -120,7 +124,9 @@ def _summarise(found: Matches, rows: np.ndarray, table: QueryTable, catalogue: C
     asides = {
         ("blank query", "blank queries"): (~filled).sum(),
         ("blank item", None): (~catalogue.wording.filled).sum(),
-        ("topic marked as having no content", "topics marked as having no content"): (filled & ~table.wanted[rows]).sum(),
+        ("topic marked as having no content", "topics marked as having no content"): (
+            filled & ~table.wanted[rows]
+        ).sum(),
         ("query whose --within value no item has", "queries whose --within value no item has"): sum(
             table.groups[row] not in groups for row in rows[filled] if groups
         ),

@@ -50,7 +50,9 @@ class Run:
     def read(self, source: object, name: str) -> Table:
         return read_table(source, self.reading, name=name)
 
-    def destination(self, output: Place | None, inputs: Iterable[object], endings: tuple[str, ...] | None = None) -> Path | None:
+    def destination(
+        self, output: Place | None, inputs: Iterable[object], endings: tuple[str, ...] | None = None
+    ) -> Path | None:
         """The file to write, if any, once it is known that it can be written and is no input."""
         inputs = list(inputs)
         if sum(isinstance(source, str) and source == "-" for source in inputs) > 1:
@@ -64,7 +66,9 @@ class Run:
         check_destination(path)
         start = self._options.get("model")
         if isinstance(start, str | os.PathLike) and Path(start).expanduser().resolve() == path.resolve():
-            raise TextkinError(f"Writing {path} would overwrite the model given to --model. Choose another name.")
+            raise TextkinError(
+                f"Writing {path} would overwrite the model given to --model. Choose another name."
+            )
         return path
 
 
@@ -72,7 +76,9 @@ class Run:
 def running(options: Options) -> Iterator[Run]:
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"There is no option {unknown[0]!r}.")
-    chosen = settings.Settings(options.get("threads"), not options.get("no_cache"), bool(options.get("quiet")))
+    chosen = settings.Settings(
+        options.get("threads"), not options.get("no_cache"), bool(options.get("quiet"))
+    )
     with settings.using(chosen), single_blas:
         yield Run(options)
 

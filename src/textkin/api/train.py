@@ -50,7 +50,9 @@ def train(
         if job == "match":
             _, queries, catalogue, links = labelled_links(run, inputs, columns)
             beta = beta_of(metric) if metric else run.model.decisions.beta
-            model = train_match(run.model, QueryTable(queries), Catalogue(catalogue, run.model.encoders), links, beta)
+            model = train_match(
+                run.model, QueryTable(queries), Catalogue(catalogue, run.model.encoders), links, beta
+            )
         else:
             found = labelled_pairs(run, job, inputs, columns)
             model = train_pairs(run.model, job, found.left, found.right, found.labels, metric, positive_rate)
@@ -74,13 +76,22 @@ def _check_decisions(job: str, metric: str | None, positive_rate: float | None) 
 
 def _summarise(model: Model, path: Path | None) -> None:
     found = model.validation
-    figures = ", ".join(f"{name} {found['untrained'][name]:.3f} -> {value:.3f}" for name, value in found["trained"].items())
+    figures = ", ".join(
+        f"{name} {found['untrained'][name]:.3f} -> {value:.3f}" for name, value in found["trained"].items()
+    )
     labels = counted(found["labels"], "link" if model.job == "match" else "label")
     if found["stages"]:
         note(f"Learned from {labels}: {'; '.join(found['stages'])}.")
         note(f"On held-out labels, untrained -> trained: {figures}.")
+        if "informed" in found:
+            name, value = next(iter(found["informed"].items()))
+            note(
+                f"For other topics of these curricula, whose rivals' links it remembers: {name} {value:.3f}."
+            )
     else:
         figures = ", ".join(f"{name} {value:.3f}" for name, value in found["untrained"].items())
-        note(f"Kept the untrained model ({figures}): nothing learned from {labels} clearly beat it on held-out ones.")
+        note(
+            f"Kept the untrained model ({figures}): nothing learned from {labels} clearly beat it on held-out ones."
+        )
     if path:
         note(f"Saved {path}. Use it with --model {path}")

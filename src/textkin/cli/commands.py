@@ -9,7 +9,11 @@ from typer import Argument, Option
 import textkin
 from textkin.cli.options import MATCH_COLUMNS, Explain, Id, Output, PairText, Table, Text, Within, taking
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 
 @app.callback(invoke_without_command=True)
@@ -31,14 +35,28 @@ def match(
     catalogue: Table,
     output: Output = "-",
     top: Annotated[int | None, Option(metavar="K", help="Give K items a query, not the model's cut.")] = None,
-    only: Annotated[str | None, Option(metavar="IDS", help="Write only these queries: a file, or a,b,c.")] = None,
-    labels: Annotated[str | None, Option(metavar="FILE", help="Known links, passed through unchanged.")] = None,
+    only: Annotated[
+        str | None, Option(metavar="IDS", help="Write only these queries: a file, or a,b,c.")
+    ] = None,
+    labels: Annotated[
+        str | None, Option(metavar="FILE", help="Known links, passed through unchanged.")
+    ] = None,
     format: Annotated[str, Option(metavar="NAME", help="table, kaggle or trec.")] = "table",
     explain: Explain = False,
     **options: Any,
 ) -> None:
     """Find each query's items in a catalogue."""
-    textkin.match(queries, catalogue, output=output, top=top, only=only, labels=labels, format=format, explain=explain, **options)
+    textkin.match(
+        queries,
+        catalogue,
+        output=output,
+        top=top,
+        only=only,
+        labels=labels,
+        format=format,
+        explain=explain,
+        **options,
+    )
 
 
 @app.command()
@@ -49,12 +67,23 @@ def dedupe(
     text: Text = None,
     id: Id = None,
     within: Within = None,
-    threshold: Annotated[float | None, Option(metavar="P", help="Merge from this probability, not the model's.")] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="Merge from this probability, not the model's.")
+    ] = None,
     explain: Explain = False,
     **options: Any,
 ) -> None:
     """Group the rows that ask or say the same thing."""
-    textkin.dedupe(table, output=output, text=text or (), id=id, within=within, threshold=threshold, explain=explain, **options)
+    textkin.dedupe(
+        table,
+        output=output,
+        text=text or (),
+        id=id,
+        within=within,
+        threshold=threshold,
+        explain=explain,
+        **options,
+    )
 
 
 @app.command()
@@ -84,7 +113,9 @@ def embed(
 
 
 Job = Annotated[str, Argument(help="related, duplicate or match.")]
-Inputs = Annotated[list[str], Argument(help="Files of labelled pairs; or for match, QUERIES CATALOGUE LINKS.")]
+Inputs = Annotated[
+    list[str], Argument(help="Files of labelled pairs; or for match, QUERIES CATALOGUE LINKS.")
+]
 Label = Annotated[str | None, Option(metavar="COL", help="The column of the pairs' labels.")]
 
 
@@ -95,12 +126,19 @@ def train(
     inputs: Inputs,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The model folder to write.")],
     label: Label = None,
-    metric: Annotated[str | None, Option(metavar="NAME", help="What the threshold or cut maximises: f1, f2, f0.5, accuracy.")] = None,
-    positive_rate: Annotated[float | None, Option(metavar="P", help="The share of duplicates expected in use.")] = None,
+    metric: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What the threshold or cut maximises: f1, f2, f0.5, accuracy."),
+    ] = None,
+    positive_rate: Annotated[
+        float | None, Option(metavar="P", help="The share of duplicates expected in use.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Learn a model from your labels."""
-    textkin.train(job, *inputs, output=output, label=label, metric=metric, positive_rate=positive_rate, **options)
+    textkin.train(
+        job, *inputs, output=output, label=label, metric=metric, positive_rate=positive_rate, **options
+    )
 
 
 @app.command("eval")
@@ -109,9 +147,13 @@ def evaluate(
     job: Job,
     inputs: Inputs,
     label: Label = None,
-    by: Annotated[str | None, Option(metavar="COL", help="Also give the figures for each value of this column.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Also give the figures for each value of this column.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, not a table.")] = False,
-    report: Annotated[str | None, Option(metavar="PAGE.html", help="Also write a page with plots and mistakes.")] = None,
+    report: Annotated[
+        str | None, Option(metavar="PAGE.html", help="Also write a page with plots and mistakes.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Measure a model against labels, beside the baselines."""

@@ -6,14 +6,25 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Table = Annotated[str, Argument(help="CSV, TSV, JSON Lines, Parquet, Excel or plain lines; - for standard input.")]
+Table = Annotated[
+    str, Argument(help="CSV, TSV, JSON Lines, Parquet, Excel or plain lines; - for standard input.")
+]
 Text = Annotated[list[str] | None, Option(metavar="COL", help="A text column. Repeat it for several.")]
 PairText = Annotated[list[str] | None, Option(metavar="COL", help="The two text columns: give it twice.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column of ids.")]
 Within = Annotated[str | None, Option(metavar="COL", help="Compare only rows with the same value here.")]
-Explain = Annotated[bool, Option("--explain", help="Add a column on which words differ and what moved the score.")]
+Explain = Annotated[
+    bool, Option("--explain", help="Add a column on which words differ and what moved the score.")
+]
 Output = Annotated[
-    str, Option("--output", "-o", metavar="FILE", help="The file to write, in the format of its ending.", show_default=False)
+    str,
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="The file to write, in the format of its ending.",
+        show_default=False,
+    ),
 ]
 
 
@@ -30,12 +41,16 @@ COMMON = {
     "separator": _option(str | None, "CHAR", "Reading", "What separates the columns, if it is not found."),
     "header_row": _option(int | None, "N", "Reading", "The line with the column names; 0 for none."),
     "sheet": _option(str | None, "NAME", "Reading", "The workbook's sheet."),
-    "threads": _option(int | None, "N", "Running", "How many cores to use. By default, all that are allowed."),
+    "threads": _option(
+        int | None, "N", "Running", "How many cores to use. By default, all that are allowed."
+    ),
     "no_cache": _option(bool, None, "Running", "Neither read nor store cached vectors.", "--no-cache"),
     "quiet": _option(bool, None, "Running", "Print no notes or progress.", "--quiet", "-q"),
 }
 MATCH_COLUMNS = {
-    "text": _option(list[str] | None, "COL", "Columns", "A text column of the queries. Repeat it for several."),
+    "text": _option(
+        list[str] | None, "COL", "Columns", "A text column of the queries. Repeat it for several."
+    ),
     "id": _option(str | None, "COL", "Columns", "The column of query ids."),
     "catalogue_text": _option(list[str] | None, "COL", "Columns", "A text column of the catalogue."),
     "catalogue_id": _option(str | None, "COL", "Columns", "The column of item ids."),
@@ -50,10 +65,17 @@ def taking(*groups: dict[str, Any]) -> Callable[[Command], Command]:
     """Show Typer these options, and the common ones, in place of a command's `**options`."""
 
     def decorate(command: Command) -> Command:
-        own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+        own = [
+            each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD
+        ]
         added = {name: annotation for group in (*groups, COMMON) for name, annotation in group.items()}
         shared = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=False if kind.__origin__ is bool else None, annotation=kind)
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=False if kind.__origin__ is bool else None,
+                annotation=kind,
+            )
             for name, kind in added.items()
         ]
         command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]

@@ -11,8 +11,42 @@ from textkin.runtime import settings
 
 # Where some scripts and runs of symbols start that an encoder may have met rarely or never: Ethiopic (twice),
 # Cherokee, Tifinagh, Tibetan, N'Ko, Canadian syllabics, Ol Chiki, Thaana, operators, dingbats, Braille, hieroglyphs.
-_STARTS = [0x1200, 0x1290, 0x13A0, 0x2D30, 0xF49, 0x7CA, 0x1401, 0x1C5A, 0x780, 0x2290, 0x2720, 0x2820, 0x13000]
-_CONSONANTS = ["b", "d", "g", "h", "k", "m", "n", "r", "s", "t", "w", "y", "z", "sh", "ny", "mb", "kw", "ts", "nd"]
+_STARTS = [
+    0x1200,
+    0x1290,
+    0x13A0,
+    0x2D30,
+    0xF49,
+    0x7CA,
+    0x1401,
+    0x1C5A,
+    0x780,
+    0x2290,
+    0x2720,
+    0x2820,
+    0x13000,
+]
+_CONSONANTS = [
+    "b",
+    "d",
+    "g",
+    "h",
+    "k",
+    "m",
+    "n",
+    "r",
+    "s",
+    "t",
+    "w",
+    "y",
+    "z",
+    "sh",
+    "ny",
+    "mb",
+    "kw",
+    "ts",
+    "nd",
+]
 _NEAREST = 3
 # On the default encoder, English sentences average 0.13, Telugu 0.22, Hausa 0.43 and Amharic 0.57.
 _FAMILIAR = 0.22

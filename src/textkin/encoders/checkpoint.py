@@ -17,7 +17,12 @@ _OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert")
 ARCHITECTURES = ("modernbert", "bert", *_OFFSET_POSITIONS)
 # More would only enlarge the rotary tables: attention over a longer text takes minutes on a CPU.
 _MOST_POSITIONS = 8192
-_TOKEN_TABLES = ("embeddings.word_embeddings.weight", "embeddings.tok_embeddings.weight", "embeddings", "embedding.weight")
+_TOKEN_TABLES = (
+    "embeddings.word_embeddings.weight",
+    "embeddings.tok_embeddings.weight",
+    "embeddings",
+    "embedding.weight",
+)
 _POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean"}
 
 
@@ -156,7 +161,11 @@ class Checkpoint:
     @property
     def pooling(self) -> str:
         config = self._pooling_config
-        flagged = [_POOLING_FLAGS.get(key, key) for key, on in config.items() if key.startswith("pooling_mode_") and on]
+        flagged = [
+            _POOLING_FLAGS.get(key, key)
+            for key, on in config.items()
+            if key.startswith("pooling_mode_") and on
+        ]
         mode = "+".join(np.atleast_1d(config.get("pooling_mode") or flagged))
         if mode not in ("cls", "mean"):
             raise self.lacks(f'the pooling "{mode}"')
@@ -172,7 +181,9 @@ class Checkpoint:
         config = self.read("", "config_sentence_transformers.json")
         given = config.get("prompts") or {}
         default = given.get(config.get("default_prompt_name")) or ""
-        document = next((given[name] for name in ("document", "passage", "corpus") if given.get(name)), default)
+        document = next(
+            (given[name] for name in ("document", "passage", "corpus") if given.get(name)), default
+        )
         return {"text": default, "query": given.get("query") or default, "document": document}
 
     @cached_property

@@ -60,7 +60,9 @@ class Encoders:
 
     @cached_property
     def transformers(self) -> list[TransformerEncoder]:
-        return [TransformerEncoder(prepared, self.max_tokens) for prepared in self.prepared if self.contextual]
+        return [
+            TransformerEncoder(prepared, self.max_tokens) for prepared in self.prepared if self.contextual
+        ]
 
     @cached_property
     def backgrounds(self) -> list[Background]:

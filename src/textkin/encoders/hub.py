@@ -46,7 +46,9 @@ class Source:
         if relative == "model.safetensors":
             note(f"Downloading {self.name}; later runs need no network.")
         try:
-            return hf_hub_download(self.name, relative, revision=self.revision, tqdm_class=progress_bar_class())
+            return hf_hub_download(
+                self.name, relative, revision=self.revision, tqdm_class=progress_bar_class()
+            )
         except errors.RemoteEntryNotFoundError:
             return None
         except Exception as error:  # The hub client lets its HTTP library's own errors through.

@@ -53,7 +53,9 @@ def _count(folded: Sequence[str]) -> sparse.csr_array:
     found, counts = ordered[firsts], np.diff(firsts, append=len(ordered))
     bounds = np.searchsorted(found, np.arange(len(folded) + 1) << _BITS)
     columns = (found & (COLUMNS - 1)).astype(np.int32)
-    return sparse.csr_array((counts.astype(np.float32), columns, bounds.astype(np.int32)), (len(folded), COLUMNS))
+    return sparse.csr_array(
+        (counts.astype(np.float32), columns, bounds.astype(np.int32)), (len(folded), COLUMNS)
+    )
 
 
 def rarity(counts: sparse.csr_array) -> np.ndarray:

@@ -59,7 +59,9 @@ class Prepared:
                 return self._loaded.setdefault(name, read(path))
             except Exception as error:  # Neither tokenizers nor ONNX Runtime has an error class to name.
                 reason = str(error).splitlines()[0]
-                raise TextkinError(f"Cannot load {path} ({reason}). Delete it, and it is made again.") from error
+                raise TextkinError(
+                    f"Cannot load {path} ({reason}). Delete it, and it is made again."
+                ) from error
 
     def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         def write(draft: Path) -> None:
@@ -74,7 +76,10 @@ class Prepared:
 
     def _write_tokenizer(self, draft: Path) -> None:
         file = self.checkpoint.file(self.checkpoint.body, "tokenizer.json")
-        content = self.checkpoint.read(self.checkpoint.body, "tokenizer.json") | {"padding": None, "truncation": None}
+        content = self.checkpoint.read(self.checkpoint.body, "tokenizer.json") | {
+            "padding": None,
+            "truncation": None,
+        }
         if "model" not in content:
             raise damaged(file, "it has no model")
         merges = content["model"].get("merges")

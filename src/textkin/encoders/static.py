@@ -93,9 +93,13 @@ class StaticEncoder:
     def _count(self, texts: Sequence[str]) -> sparse.csr_array:
         # A transformer's table holds "Word", "word" and " word" apart, which only its layers would reconcile.
         texts = list(texts) if self._finished else [f" {text.lower()}" for text in texts]
-        ids = [text.ids for text in self.prepared.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+        ids = [
+            text.ids for text in self.prepared.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        ]
         bounds = np.cumsum([0, *map(len, ids)], dtype=np.int32)
         columns = np.fromiter(chain.from_iterable(ids), np.int32, bounds[-1])
-        counts = sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), (len(ids), len(self.table)))
+        counts = sparse.csr_array(
+            (np.ones(len(columns), np.float32), columns, bounds), (len(ids), len(self.table))
+        )
         counts.sum_duplicates()
         return counts

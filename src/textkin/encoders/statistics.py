@@ -29,4 +29,6 @@ class Statistics:
 def gather_statistics(grams: sparse.csr_array) -> Statistics:
     seen = np.bincount(grams.indices)
     columns = np.flatnonzero(seen > _RARE)
-    return Statistics(columns, (np.append(seen[columns], _RARE) / (grams.shape[0] + _RARE)).astype(np.float32))
+    return Statistics(
+        columns, (np.append(seen[columns], _RARE) / (grams.shape[0] + _RARE)).astype(np.float32)
+    )

@@ -59,7 +59,10 @@ class Entries:
 
     def neighbours(self, asking: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of near entries, each given once."""
-        searches = [(take(view, self._text[asking]), take(view, self._text[among]), NEIGHBOURS + 1) for view in self._views]
+        searches = [
+            (take(view, self._text[asking]), take(view, self._text[among]), NEIGHBOURS + 1)
+            for view in self._views
+        ]
         rows, columns = candidates(searches, self._within[asking], self._within[among], POSTINGS)
         left, right = asking[rows], among[columns]
         keys = np.minimum(left, right) * len(self) + np.maximum(left, right)
@@ -90,7 +93,10 @@ def dedupe_rows(records: Records, model: Model, threshold: float) -> Groups:
     leaders, scores = _gather(entries, threshold)
     rows, filled = np.arange(len(entries.of_row)), entries.of_row >= 0
     kept, row_scores = rows.copy(), np.ones(len(rows))
-    kept[filled], row_scores[filled] = entries.first_rows[leaders][entries.of_row[filled]], scores[entries.of_row[filled]]
+    kept[filled], row_scores[filled] = (
+        entries.first_rows[leaders][entries.of_row[filled]],
+        scores[entries.of_row[filled]],
+    )
     return Groups(kept, row_scores, Pairs(entries.texts, entries.text_of_row, entries.text_of_row[kept]))
 
 

@@ -48,7 +48,11 @@ def explanations(
             found.append("A blank text matches nothing.")
             continue
         moved = _moves({name: values[row] for name, values in effects.items()})
-        found.append(" ".join([*(["Identical texts."] if left[row] == right[row] else _differences(sides, names)), *moved]))
+        found.append(
+            " ".join(
+                [*(["Identical texts."] if left[row] == right[row] else _differences(sides, names)), *moved]
+            )
+        )
     return found
 
 

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from textkin.formats.labels import Links
-from textkin.models.head import Head
+from textkin.jobs.known import known_in, known_links
 from textkin.models.model import Decisions, Model
 from textkin.search.runs import Standing, place_in_run, ranges, sum_in_run
-from textkin.signals.context import ContextSignals
+from textkin.signals.context import ContextSignals, Known
 from textkin.signals.lists import DEPTH, Lists, ListSignals, find_lists
 from textkin.signals.named import Rows, Signals, sigmoid
-from textkin.signals.sides import Catalogue, Queries, QueryTable
+from textkin.signals.sides import Catalogue, Queries, QueryTable, numbered
 
 # Bounds the signals held at once, unless one curriculum alone is larger.
 _BATCH_QUERIES = 4096
+SECOND_PASSES = ("lone", "rivals", "informed")
+# The share of a curriculum's topics that must be known. Training shows the head no less than about this.
+_INFORMED_FROM = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ def batches(table: QueryTable, rows: np.ndarray, catalogue: Catalogue, depth: in
     rows = table.with_rivals(rows)
     if not len(rows) or not len(catalogue):
         return
-    rows = rows[np.argsort(table.curricula[rows], kind="stable")]
+    # By id within a curriculum, so that ties between its topics do not go by the order of the rows.
+    rows = rows[np.lexsort((numbered(table.records.ids)[1][rows], table.curricula[rows]))]
     number = (np.arange(len(rows)) - place_in_run(table.curricula[rows])) // _BATCH_QUERIES
     for batch in np.split(rows, np.flatnonzero(np.diff(number)) + 1):
         if len(lists := find_lists(Queries(table, batch, catalogue), catalogue, max(depth, DEPTH))):
@@ -64,24 +68,31 @@ def is_linked(lists: Lists, links: Links) -> np.ndarray:
     return np.isin(lists.queries.rows[lists.query] * stride + lists.item, wanted)
 
 
-def second_passes(model: Model, lists: Lists) -> Iterator[tuple[Head, np.ndarray]]:
-    """Each second-pass head of the model, with the candidates that it scores."""
-    competing = lists.queries.rivals[lists.query] > 0
-    for name, rows in (("rivals", competing), ("lone", ~competing)):
-        if name in model.heads and rows.any():
-            yield model.heads[name], np.flatnonzero(rows)
-
-
-def score_lists(model: Model, lists: Lists, signals: Signals, explain: bool = False) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Each candidate's probability and, if asked, what moved it."""
+def score_lists(
+    model: Model, lists: Lists, signals: Signals, links: Links | None = None, explain: bool = False
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Each candidate's probability and, if asked, what moved it. `links` are those known of other topics."""
     first = model.head("match")
-    logits, effects = first.logits(signals), first.effects(signals) if explain else {}
-    context = ContextSignals(lists, signals, logits)
-    for head, rows in second_passes(model, lists):
-        logits[rows] = head.logits(Rows(context, rows))
-        for name, values in head.effects(Rows(context, rows)).items() if explain else ():
-            effects.setdefault(name, np.zeros(len(lists)))[rows] += values
-    return sigmoid(logits.astype(np.float64)), effects
+    first_logits, effects = first.logits(signals), first.effects(signals) if explain else {}
+    known = known_in(lists, links) if links and "informed" in model.heads else None
+    logits, heads = first_logits.astype(np.float64), second_pass(lists, known)
+    for number, name in enumerate(SECOND_PASSES):
+        if name in model.heads and len(rows := np.flatnonzero(heads == number)):
+            context = Rows(
+                ContextSignals(lists, signals, first_logits, known if name == "informed" else None), rows
+            )
+            logits[rows] = model.heads[name].logits(context)
+            for family, values in model.heads[name].effects(context).items() if explain else ():
+                effects.setdefault(family, np.zeros(len(lists)))[rows] += values
+    return sigmoid(logits), effects
+
+
+def second_pass(lists: Lists, known: Known | None) -> np.ndarray:
+    """Which of `SECOND_PASSES` scores each candidate. A known topic is never shown its own links."""
+    competing = lists.queries.rivals[lists.query] > 0
+    if known is None:
+        return competing.astype(int)
+    return competing * (1 + (~known.topics[lists.query] & (known.share(lists) >= _INFORMED_FROM)))
 
 
 def as_matches(lists: Lists, scores: np.ndarray, effects: dict[str, np.ndarray] | None = None) -> Matches:
@@ -90,7 +101,9 @@ def as_matches(lists: Lists, scores: np.ndarray, effects: dict[str, np.ndarray] 
     listed, place = ranges(*(values[lists.item] for values in catalogue.runs))
     queries, scores = lists.queries.rows[lists.query[listed]], scores[listed]
     order = np.lexsort((-scores, queries))
-    return Matches(queries, catalogue.rows[place], scores, {name: v[listed] for name, v in (effects or {}).items()})[order]
+    return Matches(
+        queries, catalogue.rows[place], scores, {name: v[listed] for name, v in (effects or {}).items()}
+    )[order]
 
 
 def match_rows(
@@ -108,10 +121,14 @@ def match_rows(
     if known is not None:
         linked = (known.labels > 0) & np.isin(known.queries, rows)
         parts.append(Matches(known.queries[linked], known.items[linked], np.ones(linked.sum()), {}))
-        rows, rejected = np.setdiff1d(rows, parts[0].queries), (known.queries * stride + known.items)[known.labels == 0]
+        rows, rejected = (
+            np.setdiff1d(rows, parts[0].queries),
+            (known.queries * stride + known.items)[known.labels == 0],
+        )
     depth = top + int(np.bincount(rejected // stride).max(initial=0)) if top else DEPTH
+    links = known_links(model, table, catalogue, known)
     for lists in batches(table, rows if top else rows[table.wanted[rows]], catalogue, depth):
-        found = as_matches(lists, *score_lists(model, lists, ListSignals(lists), explain))
+        found = as_matches(lists, *score_lists(model, lists, ListSignals(lists), links, explain))
         found = found[np.isin(found.queries, rows) & ~np.isin(found.queries * stride + found.items, rejected)]
         parts.append(found[place_in_run(found.queries) < top if top else cut(found, model.decisions)])
     return joined(parts)

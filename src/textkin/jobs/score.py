@@ -26,7 +26,9 @@ def in_blocks(work: Callable[[Signals], Result], pairs: Pairs) -> Iterator[Resul
         work(PairSignals(pairs[:1]))
     parts = blocks(len(pairs), _BLOCK_PAIRS)
     with progress("Scoring", len(pairs), "pairs") as advance:
-        for part, result in zip(parts, spread(lambda part: work(PairSignals(pairs[part])), parts), strict=True):
+        for part, result in zip(
+            parts, spread(lambda part: work(PairSignals(pairs[part])), parts), strict=True
+        ):
             advance(part.stop - part.start)
             yield result
 
@@ -49,6 +51,10 @@ def without_boilerplate(pairs: Pairs) -> tuple[np.ndarray, Pairs]:
     """The pairs that share a long passage, and what is left of them without it. Duplicates must agree in that too."""
     texts = pairs.texts.texts
     long = np.flatnonzero(pairs.ends(np.diff(pairs.texts.words.bounds))[0] >= LEAST_SHARED)
-    cut = {row: found for row in long.tolist() if (found := cores(texts[pairs.left[row]], texts[pairs.right[row]]))}
+    cut = {
+        row: found
+        for row in long.tolist()
+        if (found := cores(texts[pairs.left[row]], texts[pairs.right[row]]))
+    }
     left, right = ([sides[side] for sides in cut.values()] for side in (0, 1))
     return np.array(list(cut), np.int64), read_pairs(left, right, pairs.texts.encoders)

@@ -27,7 +27,9 @@ _ARRAYS = "arrays.safetensors"
 def check_destination(folder: Path) -> None:
     """Saving replaces a folder whole, so it must be new, empty, or hold a model and nothing else."""
     if not folder.resolve().parent.is_dir() or not os.access(folder.resolve().parent, os.W_OK):
-        raise TextkinError(f"Cannot write {folder}: {folder.resolve().parent} is not a folder that can be written.")
+        raise TextkinError(
+            f"Cannot write {folder}: {folder.resolve().parent} is not a folder that can be written."
+        )
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -36,8 +38,12 @@ def check_destination(folder: Path) -> None:
         raise TextkinError("A model needs a folder of its own, not the current one. Give -o a new name.")
     is_model = (folder / MANIFEST).is_file()
     for file in sorted(folder.iterdir()):
-        if not (is_model and (file.name in (MANIFEST, _ARRAYS, ".DS_Store") or file.name.endswith(".trees.json"))):
-            raise TextkinError(f"{folder} holds {file.name}, which saving a model there would delete. Choose another -o.")
+        if not (
+            is_model and (file.name in (MANIFEST, _ARRAYS, ".DS_Store") or file.name.endswith(".trees.json"))
+        ):
+            raise TextkinError(
+                f"{folder} holds {file.name}, which saving a model there would delete. Choose another -o."
+            )
 
 
 def save(model: Model, folder: Path) -> None:
@@ -65,8 +71,12 @@ def _files(model: Model) -> dict[str, bytes]:
             else:
                 arrays |= {f"{name}.{part}": values for part, values in asdict(stage.scorer).items()}
             kind = "trees" if boosted else "network"
-            heads[job].append({"kind": kind, "signals": stage.inputs, "offset": stage.offset, "mirrored": stage.mirrored})
+            heads[job].append(
+                {"kind": kind, "signals": stage.inputs, "offset": stage.offset, "mirrored": stage.mirrored}
+            )
     encoders = model.encoders
+    if model.memory is not None:
+        arrays["memory"] = model.memory
     if encoders.statistics:
         arrays |= {f"statistics.{part}": values for part, values in asdict(encoders.statistics).items()}
     files[_ARRAYS] = tensors.save({name: np.ascontiguousarray(values) for name, values in arrays.items()})
@@ -97,7 +107,9 @@ def load(folder: Path) -> Model:
         return _model(folder, manifest)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
-        raise TextkinError(f"The model {folder} is damaged ({cause}). Copy it again, or train it again.") from error
+        raise TextkinError(
+            f"The model {folder} is damaged ({cause}). Copy it again, or train it again."
+        ) from error
 
 
 def _model(folder: Path, manifest: dict[str, Any]) -> Model:
@@ -108,7 +120,11 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
         return content
 
     def part_arrays(name: str) -> dict[str, np.ndarray]:
-        return {key.removeprefix(f"{name}."): values for key, values in arrays.items() if key.startswith(f"{name}.")}
+        return {
+            key.removeprefix(f"{name}."): values
+            for key, values in arrays.items()
+            if key.startswith(f"{name}.")
+        }
 
     def stage(name: str, entry: dict[str, Any]) -> Stage:
         parts = part_arrays(name)
@@ -127,4 +143,6 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
     statistics = Statistics(**part_arrays("statistics")) if manifest["encoders"]["statistics"] else None
     encoders = Encoders(**manifest["encoders"] | {"checkpoints": checkpoints, "statistics": statistics})
     decisions = Decisions(**{name: float(value) for name, value in manifest["decisions"].items()})
-    return Model(str(folder), encoders, heads, decisions, manifest["job"], manifest["validation"])
+    return Model(
+        str(folder), encoders, heads, decisions, manifest["job"], arrays.get("memory"), manifest["validation"]
+    )

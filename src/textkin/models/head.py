@@ -33,6 +33,7 @@ _FAMILIES = {
     "trait.": "the item's kind",
     "company.": "the other likely items",
     "rivals.": "rival topics",
+    "kinship.": "rival topics",
     "tree.": "neighbouring topics",
 }
 
@@ -64,14 +65,18 @@ class Stage:
 
 
 def as_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
-    return np.hstack([column if column.ndim == 2 else column[:, None] for column in columns], dtype=np.float32)
+    return np.hstack(
+        [column if column.ndim == 2 else column[:, None] for column in columns], dtype=np.float32
+    )
 
 
 def linear(weights: Mapping[str, float], bias: float = 0.0) -> Stage:
     """A stage whose weights are given."""
     none = np.zeros(0, np.float32)
     direct = np.array(list(weights.values()), np.float32)
-    network = Network(direct, np.array([bias], np.float32), np.zeros((len(direct), 0), np.float32), none, none)
+    network = Network(
+        direct, np.array([bias], np.float32), np.zeros((len(direct), 0), np.float32), none, none
+    )
     return Stage(tuple(weights), network, np.zeros_like(direct))
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from textkin.encoders.choice import Encoders
 from textkin.models.head import Head
 from textkin.runtime.errors import TextkinError
@@ -23,9 +25,9 @@ class Decisions:
     """A query whose best candidate is under this probability has no match."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """Heads are `related`, `duplicate` and `match`. A second pass over `match` is `rivals` or `lone`."""
+    """Heads are `related`, `duplicate` and `match`. A second pass over `match` is `lone`, `rivals` or `informed`."""
 
     name: str
     encoders: Encoders
@@ -33,6 +35,8 @@ class Model:
     decisions: Decisions
     job: str | None = None
     """What it was trained for. A built-in model does every job."""
+    memory: np.ndarray | None = None
+    """The training links, as fingerprints of a topic and an item, by which the `informed` head knows its rivals."""
     validation: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:

@@ -14,4 +14,8 @@ class Network:
     output: np.ndarray
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
-        return rows @ self.direct + np.maximum(rows @ self.hidden + self.hidden_bias, 0) @ self.output + self.bias
+        return (
+            rows @ self.direct
+            + np.maximum(rows @ self.hidden + self.hidden_bias, 0) @ self.output
+            + self.bias
+        )

@@ -40,9 +40,15 @@ def choose_model(
 ) -> Model:
     if model is not None:
         if preset or encoder:
-            raise TextkinError("A model names its own encoders, so --model does not go with --preset or --encoder.")
+            raise TextkinError(
+                "A model names its own encoders, so --model does not go with --preset or --encoder."
+            )
         found = model if isinstance(model, Model) else load(Path(model).expanduser())
-        return found if max_tokens is None else replace(found, encoders=replace(found.encoders, max_tokens=max_tokens))
+        return (
+            found
+            if max_tokens is None
+            else replace(found, encoders=replace(found.encoders, max_tokens=max_tokens))
+        )
     encoders = preset_encoders(preset or "balanced", encoder and os.fspath(encoder), max_tokens)
     # Part of the duplicate head reads the default encoder's own vectors, so other encoders have heads without it.
     own = encoders.checkpoints[0].name == DEFAULT_ENCODER

@@ -29,4 +29,8 @@ class Trees:
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
         zeros = np.zeros(len(rows), np.float32)
-        return self._booster.inplace_predict(rows, predict_type="margin", base_margin=zeros) if len(rows) else zeros
+        return (
+            self._booster.inplace_predict(rows, predict_type="margin", base_margin=zeros)
+            if len(rows)
+            else zeros
+        )

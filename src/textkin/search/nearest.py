@@ -24,7 +24,10 @@ Found = tuple[np.ndarray, np.ndarray]
 
 
 def candidates(
-    searches: Sequence[tuple[Vectors, Vectors, int]], query_groups: np.ndarray, item_groups: np.ndarray, postings: int = _POSTINGS
+    searches: Sequence[tuple[Vectors, Vectors, int]],
+    query_groups: np.ndarray,
+    item_groups: np.ndarray,
+    postings: int = _POSTINGS,
 ) -> Found:
     """The union of each `(queries, items, k)` search within groups, as positions sorted by query and item."""
     keys, stride = [np.empty(0, np.int64)], len(item_groups)
@@ -45,7 +48,9 @@ def nearest(queries: Vectors, items: Vectors, k: int, postings: int = _POSTINGS)
     search = _DenseSearch(items) if isinstance(items, np.ndarray) else _SparseSearch(items, postings)
     parts, found = blocks(queries.shape[0], _QUERY_BLOCK), []
     with progress("Searching", queries.shape[0], "texts") as advance:
-        for part, (rows, columns) in zip(parts, spread(lambda part: search(queries[part], k), parts), strict=True):
+        for part, (rows, columns) in zip(
+            parts, spread(lambda part: search(queries[part], k), parts), strict=True
+        ):
             found.append((rows + part.start, columns))
             advance(part.stop - part.start)
     return np.concatenate([rows for rows, _ in found]), np.concatenate([columns for _, columns in found])

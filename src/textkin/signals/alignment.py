@@ -21,7 +21,9 @@ def _heaviest(terms: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     tokens, weights = np.full((terms.shape[0], _TOKENS), -1), np.zeros((terms.shape[0], _TOKENS), np.float32)
     tokens[rows[kept], place[kept]] = terms.indices[order[kept]]
     weights[rows[kept], place[kept]] = terms.data[order[kept]]
-    return np.where(tokens < 0, tokens[:, :1], tokens), weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+    return np.where(tokens < 0, tokens[:, :1], tokens), weights / np.maximum(
+        weights.sum(axis=1, keepdims=True), 1e-9
+    )
 
 
 def align(
@@ -35,7 +37,10 @@ def align(
         offered, second = np.unique(right_tokens[columns[part]], return_inverse=True)
         likeness = unit(table[asking].astype(np.float32)) @ unit(table[offered].astype(np.float32)).T
         cube = likeness.take(first.T[:, None] * len(offered) + second.T)
-        ends = cube.max(axis=1).T * left_weights[rows[part]], cube.max(axis=0).T * right_weights[columns[part]]
+        ends = (
+            cube.max(axis=1).T * left_weights[rows[part]],
+            cube.max(axis=0).T * right_weights[columns[part]],
+        )
         return np.sum(ends, axis=2)
 
     return np.hstack([np.empty((2, 0), np.float32), *spread(both_ways, blocks(len(rows), _BLOCK_PAIRS))])

@@ -1,17 +1,19 @@
 """Second-pass signals: a candidate beside the query's other likely items, and beside the query's rivals."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from textkin.search.products import pair_products
+from textkin.search.products import Vectors, pair_products
 from textkin.search.runs import Standing
 from textkin.signals.lists import Lists, standing
 from textkin.signals.named import Group, Signals, sigmoid
 
 # The first-pass logit of a pair that is on no list.
 _UNLISTED = -9.0
+_CERTAIN = 6.0
 
 
 def _first(lists: Lists, logits: np.ndarray) -> Group:
@@ -19,17 +21,23 @@ def _first(lists: Lists, logits: np.ndarray) -> Group:
     return {**standing(logits, lists.query, _UNLISTED), "expected": np.log(expected + 0.05)}
 
 
-def _likeness(lists: Lists, owner: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each item's mean cosine with the other items that have the same owner, by weight."""
-    vectors, ordinary = lists.catalogue.view(lists.catalogue.dense_views[0]), lists.catalogue.ordinary
-    held = sparse.csr_array((weights, (owner, lists.item)), (owner.max(initial=0) + 1, len(vectors)), np.float32)
-    own = held[owner, lists.item]
-    sums, others = pair_products(held @ vectors, owner, vectors, lists.item) - own, held.sum(axis=1)[owner] - own
+def _likeness(
+    vectors: Vectors, owner: np.ndarray, row: np.ndarray, weights: np.ndarray, ordinary: float
+) -> np.ndarray:
+    """Each row's mean cosine with the other rows that have the same owner, by weight."""
+    held = sparse.csr_array((weights, (owner, row)), (owner.max(initial=0) + 1, vectors.shape[0]), np.float32)
+    own = held[owner, row]
+    sums, others = pair_products(held @ vectors, owner, vectors, row) - own, held.sum(axis=1)[owner] - own
     return (sums - ordinary * others) / (1 - ordinary) / (others + 0.05)
 
 
+def _item_likeness(lists: Lists, owner: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    catalogue = lists.catalogue
+    return _likeness(catalogue.view(catalogue.dense_views[0]), owner, lists.item, weights, catalogue.ordinary)
+
+
 def _company(lists: Lists, logits: np.ndarray) -> Group:
-    return standing(_likeness(lists, lists.query, sigmoid(logits)), lists.query)
+    return standing(_item_likeness(lists, lists.query, sigmoid(logits)), lists.query)
 
 
 def _against(logits: np.ndarray, keys: np.ndarray) -> Group:
@@ -40,6 +48,7 @@ def _against(logits: np.ndarray, keys: np.ndarray) -> Group:
     odds = np.exp(np.clip(logits, -30, 30).astype(np.float64))
     return {
         "margin": logits - np.where(found.rank == 0, second[contest], first[contest]),
+        "best": np.where(found.rank == 0, second[contest], first[contest]),
         "rank": np.log1p(found.rank),
         "share": odds / np.bincount(contest, odds)[contest],
         "crowd": np.log(np.bincount(contest)[contest]),
@@ -57,9 +66,21 @@ def _rivals(lists: Lists, logits: np.ndarray) -> Group:
         "log_share": np.log(share + 1e-3),
         "won": np.log(np.bincount(lists.query, share)[lists.query] + 0.1),
         "density": np.log(np.clip(density, 0.002, 1))[lists.query],
-        **{f"order_{name}": values for name, values in standing(np.log(share + 1e-3) + logits, lists.query, 2 * _UNLISTED).items()},
-        "company": _likeness(lists, lists.query, share * np.sqrt(sigmoid(logits))),
+        **{
+            f"order_{name}": values
+            for name, values in standing(np.log(share + 1e-3) + logits, lists.query, 2 * _UNLISTED).items()
+        },
+        "company": _item_likeness(lists, lists.query, share * np.sqrt(sigmoid(logits))),
     }
+
+
+def _kinship(lists: Lists, logits: np.ndarray) -> np.ndarray:
+    """How like the query is to the rivals that want the item. Topics that say the same may share their items."""
+    vectors = lists.queries.view(lists.catalogue.dense_views[0])
+    contest = np.unique(
+        lists.queries.curricula[lists.query] * len(lists.catalogue) + lists.item, return_inverse=True
+    )[1]
+    return _likeness(vectors, contest, lists.query, sigmoid(logits) ** 2, lists.catalogue.ordinary)
 
 
 def _tree(lists: Lists, logits: np.ndarray) -> Group:
@@ -77,9 +98,12 @@ def _tree(lists: Lists, logits: np.ndarray) -> Group:
         found |= {f"{name}_{signal}": values for signal, values in _against(logits, keys).items()}
         contest = np.unique(keys, return_inverse=True)[1]
         found[f"{name}_hold"] = np.bincount(contest, share)[contest]
-        found[f"{name}_company"] = _likeness(lists, branch, share * np.sqrt(sigmoid(logits)))
+        found[f"{name}_company"] = _item_likeness(lists, branch, share * np.sqrt(sigmoid(logits)))
     # Keyed by curriculum too: a topic that does not compete must not be seen by those that do.
-    own, above = ((curriculum * (len(tree.parents) + 1) + node) * stride + lists.item for node in (topic, tree.above(topic)))
+    own, above = (
+        (curriculum * (len(tree.parents) + 1) + node) * stride + lists.item
+        for node in (topic, tree.above(topic))
+    )
     return {**found, "parent": _best_with(own, logits, above), "children": _best_with(above, logits, own)}
 
 
@@ -96,15 +120,52 @@ _GROUPS: dict[str, Callable[[Lists, np.ndarray], Group]] = {
     "company": _company,
     "rivals": _rivals,
     "tree": _tree,
+    "kinship": lambda lists, logits: {"value": _kinship(lists, logits)},
 }
 
 
-class ContextSignals(Signals):
-    """These groups, from the first pass's logits, together with all that the first pass could read."""
+@dataclass(frozen=True)
+class Known:
+    """What is already known of some topics in a `Lists`: which they are, and their links as positions."""
 
-    def __init__(self, lists: Lists, first_pass: Signals, logits: np.ndarray) -> None:
+    topics: np.ndarray
+    query: np.ndarray
+    item: np.ndarray
+
+    def share(self, lists: Lists) -> np.ndarray:
+        """For each candidate, the share of its curriculum's topics that are known."""
+        curricula = lists.queries.curricula
+        return (np.bincount(curricula, self.topics) / np.maximum(np.bincount(curricula), 1))[
+            curricula[lists.query]
+        ]
+
+
+class ContextSignals(Signals):
+    """These groups, from the first pass's logits, together with all that the first pass could read.
+
+    A `known` topic competes with its true links, for certain, in place of its candidates.
+    """
+
+    def __init__(
+        self, lists: Lists, first_pass: Signals, logits: np.ndarray, known: Known | None = None
+    ) -> None:
         super().__init__()
-        self._lists, self._first_pass, self._logits = lists, first_pass, logits.astype(np.float32)
+        self._first_pass, self._count = first_pass, len(lists)
+        self._share = known.share(lists) if known else np.zeros(len(lists))
+        if known:
+            logits = np.append(
+                np.where(known.topics[lists.query], _UNLISTED, logits), np.full(len(known.query), _CERTAIN)
+            )
+            lists = replace(
+                lists, query=np.append(lists.query, known.query), item=np.append(lists.item, known.item)
+            )
+        self._lists, self._logits = lists, logits.astype(np.float32)
 
     def measure(self, group: str) -> Group:
-        return _GROUPS[group](self._lists, self._logits) if group in _GROUPS else self._first_pass.group(group)
+        if group == "known":
+            return {"share": self._share}
+        if group not in _GROUPS:
+            return self._first_pass.group(group)
+        return {
+            name: values[: self._count] for name, values in _GROUPS[group](self._lists, self._logits).items()
+        }

@@ -120,5 +120,6 @@ class Edits:
             "moved": np.minimum(backward, 1),
             "swapped": np.minimum(backward, 2) // 2,
             "reordered": np.minimum(total(np.diff(side.partner[heavy]) < 0, side.pair[heavy][1:]), 2),
-            "runs": total((steps == 1) & (np.diff(shared) == 1), pair) / np.maximum(total(weight >= 0) - 1, 1),
+            "runs": total((steps == 1) & (np.diff(shared) == 1), pair)
+            / np.maximum(total(weight >= 0) - 1, 1),
         }

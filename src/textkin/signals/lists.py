@@ -8,14 +8,17 @@ import numpy as np
 from textkin.encoders.background import pooled_meaning
 from textkin.search.nearest import candidates
 from textkin.search.products import pair_products
-from textkin.search.runs import Standing
+from textkin.search.runs import Standing, distinct_values, members
 from textkin.signals.alignment import align
-from textkin.signals.named import GAIN, Group, Signals
+from textkin.signals.named import Group, Signals
 from textkin.signals.sides import Blend, Catalogue, Queries, numbered
 
 DEPTH = 30
 # A list is summed up by its best few, so that asking for a longer one leaves the scores nearly as they were.
 _LEADERS = 10
+# Each item also names its closest topics, in a curriculum large enough for that to mean something.
+_CLAIMS = 3
+_CLAIMS_FROM = 50
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,29 @@ class Lists:
         return len(self.query)
 
     def product(self, view: str, item_view: str | None = None) -> np.ndarray:
-        return pair_products(self.queries.view(view), self.query, self.catalogue.view(item_view or view), self.item)
+        return pair_products(
+            self.queries.view(view), self.query, self.catalogue.view(item_view or view), self.item
+        )
 
 
 def find_lists(queries: Queries, catalogue: Catalogue, depth: int = DEPTH) -> Lists:
     views = [*catalogue.dense_views, "spelling"]
     searches = [(queries.view(view), catalogue.view(view), depth) for view in views]
-    return Lists(queries, catalogue, *candidates(searches, queries.groups, catalogue.groups))
+    stride, query, item = len(catalogue), *candidates(searches, queries.groups, catalogue.groups)
+    keys = [query * stride + item]
+    for topics in members(queries.curricula).values() if queries.rivals.any() else ():
+        if len(topics) >= _CLAIMS_FROM:
+            query, item = _claims(queries, topics, catalogue)
+            keys.append(query * stride + item)
+    return Lists(queries, catalogue, *np.divmod(distinct_values(np.concatenate(keys)), stride))
+
+
+def _claims(queries: Queries, topics: np.ndarray, catalogue: Catalogue) -> tuple[np.ndarray, np.ndarray]:
+    """The search in reverse, for one curriculum: an item that is close to no topic still belongs to its closest."""
+    asking, items = (side.view(catalogue.dense_views[0]) for side in (queries, catalogue))
+    item, topic = candidates([(items, asking[topics], _CLAIMS)], catalogue.groups, queries.groups[topics])
+    best = Standing(pair_products(asking, topics[topic], items, item), topic).rank < DEPTH
+    return topics[topic[best]], item[best]
 
 
 def standing(values: np.ndarray, query: np.ndarray, missing: float = 0.0) -> Group:
@@ -76,11 +95,16 @@ class ListSignals(Signals):
     def _blends(self, prefix: str) -> list[tuple[Blend, np.ndarray]]:
         """Each side's texts, and the place among them of each candidate's own."""
         blends = [side.titles if prefix else side.whole for side in (self._queries, self._catalogue)]
-        return [(blend, blend.own[rows]) for blend, rows in zip(blends, (self._lists.query, self._lists.item), strict=True)]
+        return [
+            (blend, blend.own[rows])
+            for blend, rows in zip(blends, (self._lists.query, self._lists.item), strict=True)
+        ]
 
     def _meaning(self, prefix: str) -> Group:
         backgrounds = enumerate(self._catalogue.encoders.backgrounds, 1)
-        cosines = np.array([each.rescale(self._lists.product(f"{prefix}meaning_{at}")) for at, each in backgrounds])
+        cosines = np.array(
+            [each.rescale(self._lists.product(f"{prefix}meaning_{at}")) for at, each in backgrounds]
+        )
         of_query, of_item = (np.array(blend.texts.strangeness)[:, own] for blend, own in self._blends(prefix))
         # The query's strangeness alone, so that one encoder's order within a list stays that of its cosine.
         cosine, strangeness = pooled_meaning(cosines, of_query)
@@ -92,9 +116,16 @@ class ListSignals(Signals):
         }
 
     def _aligned(self, prefix: str) -> Group:
-        query, terms = self._lists.query, [side.view(f"{prefix}terms") for side in (self._queries, self._catalogue)]
-        forward, back = align(terms[0], query, terms[1], self._lists.item, self._catalogue.encoders.static.table)
-        return standing(forward, query) | {f"back_{name}": values for name, values in standing(back, query).items()}
+        query, terms = (
+            self._lists.query,
+            [side.view(f"{prefix}terms") for side in (self._queries, self._catalogue)],
+        )
+        forward, back = align(
+            terms[0], query, terms[1], self._lists.item, self._catalogue.encoders.static.table
+        )
+        return standing(forward, query) | {
+            f"back_{name}": values for name, values in standing(back, query).items()
+        }
 
     def _typical(self, _: str) -> Group:
         """How much nearer than its list's other items each is to the catalogue's centre, and so to any query."""
@@ -104,13 +135,9 @@ class ListSignals(Signals):
     def _trait(self, _: str) -> Group:
         """The item's kind, as a number for trees to split on. It is 0 where the catalogue has none."""
         names, places = numbered(self._catalogue.kinds)
-        return {"kind": np.array([zlib.crc32(name.encode()) % 10_000 for name in names])[places][self._lists.item]}
-
-    def _vectors(self, _: str) -> Group:
-        """The main view of both sides, for a learned comparison."""
-        view = self._catalogue.dense_views[0]
-        query, item = self._queries.view(view)[self._lists.query], self._catalogue.view(view)[self._lists.item]
-        return {"distance": np.abs(query - item) * GAIN, "query": query * GAIN, "item": item * GAIN}
+        return {
+            "kind": np.array([zlib.crc32(name.encode()) % 10_000 for name in names])[places][self._lists.item]
+        }
 
     def _size(self, prefix: str) -> Group:
         query, item = (np.log(blend.texts.gram_counts[own]) for blend, own in self._blends(prefix))

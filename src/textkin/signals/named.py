@@ -6,9 +6,6 @@ import numpy as np
 
 Group = dict[str, np.ndarray]
 
-# Brings the parts of a unit vector near the size of a standardised signal.
-GAIN = np.float32(10)
-
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)

@@ -10,9 +10,12 @@ from textkin.encoders.choice import Encoders
 from textkin.encoders.vectors import unit
 from textkin.search.products import Vectors, pair_products
 from textkin.signals.edits import Edits
-from textkin.signals.named import GAIN, Group, Signals
+from textkin.signals.named import Group, Signals
 from textkin.signals.texts import Texts
 from textkin.text.normalise import distinct
+
+# Brings the parts of a unit vector near the size of a standardised signal.
+_GAIN = np.float32(10)
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,12 @@ class PairSignals(Signals):
 
     def _meaning(self) -> Group:
         each = zip(self._texts.encoders.backgrounds, self._texts.encodings, strict=True)
-        cosines = np.array([background.rescale(self._pairs.product(found.vectors)) for background, found in each])
-        cosine, strangeness = pooled_meaning(cosines, np.array([self._pairs.ends(v)[0] for v in self._texts.strangeness]))
+        cosines = np.array(
+            [background.rescale(self._pairs.product(found.vectors)) for background, found in each]
+        )
+        cosine, strangeness = pooled_meaning(
+            cosines, np.array([self._pairs.ends(v)[0] for v in self._texts.strangeness])
+        )
         return {
             "cosine": cosine,
             "closeness": -np.log(1.02 - np.minimum(cosine, 1)),
@@ -89,7 +96,9 @@ class PairSignals(Signals):
         }
 
     def _rarity(self) -> Group:
-        return dict(zip(("cosine", "steep_cosine"), map(self._pairs.product, self._texts.rare_grams), strict=True))
+        return dict(
+            zip(("cosine", "steep_cosine"), map(self._pairs.product, self._texts.rare_grams), strict=True)
+        )
 
     def _size(self) -> Group:
         shorter, longer = self._pairs.ends(np.log(self._texts.gram_counts))
@@ -102,14 +111,20 @@ class PairSignals(Signals):
     def _change(self) -> Group:
         """The words that only one side has, as vectors. `difference` changes sign when the sides swap."""
         first, second = self._edits.odd_sums()
-        return {"shared": self._edits.shared_sum() * GAIN, "difference": (first - second) * GAIN, "sum": (first + second) * GAIN}
+        return {
+            "shared": self._edits.shared_sum() * _GAIN,
+            "difference": (first - second) * _GAIN,
+            "sum": (first + second) * _GAIN,
+        }
 
     def _vectors(self) -> Group:
         """The sentence vectors of each encoder, or the static ones. `direction` changes sign when the sides swap."""
         found = {}
-        for number, vectors in enumerate([each.vectors for each in self._texts.encodings] or [self._texts.static], 1):
+        for number, vectors in enumerate(
+            [each.vectors for each in self._texts.encodings] or [self._texts.static], 1
+        ):
             first, second = vectors[self._pairs.left], vectors[self._pairs.right]
-            found[f"direction_{number}"] = unit(first - second) * GAIN
-            found[f"distance_{number}"] = np.abs(first - second) * GAIN
-            found[f"middle_{number}"] = (first + second) * GAIN
+            found[f"direction_{number}"] = unit(first - second) * _GAIN
+            found[f"distance_{number}"] = np.abs(first - second) * _GAIN
+            found[f"middle_{number}"] = (first + second) * _GAIN
         return found

@@ -70,7 +70,14 @@ class Blend:
 
 
 class Side:
-    def __init__(self, whole: list[list[str]], titles: list[list[str]], weights: np.ndarray, catalogue: "Catalogue", role: Role) -> None:
+    def __init__(
+        self,
+        whole: list[list[str]],
+        titles: list[list[str]],
+        weights: np.ndarray,
+        catalogue: "Catalogue",
+        role: Role,
+    ) -> None:
         self.whole = Blend(whole, weights, catalogue.encoders, role)
         self.titles = self.whole if titles == whole else Blend(titles, weights, catalogue.encoders, role)
         self._catalogue = catalogue

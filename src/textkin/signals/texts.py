@@ -41,7 +41,9 @@ class Texts:
         encodings = [encoder.encode(self.texts, self._role) for encoder in self.encoders.transformers]
         if encodings and (partial := int(encodings[0].partial.sum())):
             limit = self.encoders.transformers[0].max_tokens
-            note(f"The encoder read {counted(partial, 'text')} only in part, up to {limit} tokens (--max-tokens).")
+            note(
+                f"The encoder read {counted(partial, 'text')} only in part, up to {limit} tokens (--max-tokens)."
+            )
         return encodings
 
     @cached_property

@@ -28,7 +28,9 @@ def read_tree(records: Records) -> Tree:
     named = [value.strip() for value in records.parents or ()]
     absent = sorted(set(named) - place.keys() - {""})
     if absent:
-        note(f'{records.name} lacks {counted(len(absent), "parent")} that its rows name, such as "{absent[0]}".')
+        note(
+            f'{records.name} lacks {counted(len(absent), "parent")} that its rows name, such as "{absent[0]}".'
+        )
     place |= {value: node for node, value in enumerate(absent, rows)} | {"": -1}
     parents = np.full(rows + len(absent), -1)
     parents[: len(named)] = [place[value] for value in named]
@@ -36,5 +38,7 @@ def read_tree(records: Records) -> Tree:
     for _ in range(len(parents).bit_length()):
         roots = roots[roots]
     if len(looped := roots[parents[roots] >= 0]):
-        raise TextkinError(f'In {records.name}, "{records.ids[looped[0]]}" is its own ancestor. Correct its parent.')
+        raise TextkinError(
+            f'In {records.name}, "{records.ids[looped[0]]}" is its own ancestor. Correct its parent.'
+        )
     return Tree(parents, roots)

@@ -4,7 +4,9 @@ import re
 
 from rapidfuzz.distance import Levenshtein
 
-_PIECE = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff] ?|[^ \u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+ ?")
+_PIECE = re.compile(
+    r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff] ?|[^ \u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+ ?"
+)
 _CONTEXT = 4
 LEAST_SHARED = 30
 
@@ -12,7 +14,9 @@ LEAST_SHARED = 30
 def cores(first: str, second: str) -> tuple[str, str] | None:
     """Both texts with only a few words kept around each difference, or None if they share no long passage."""
     sides = [_PIECE.findall(f"{text} ") for text in (first, second)]
-    shared = [block for block in Levenshtein.editops(*sides).as_matching_blocks() if block.size >= LEAST_SHARED]
+    shared = [
+        block for block in Levenshtein.editops(*sides).as_matching_blocks() if block.size >= LEAST_SHARED
+    ]
     for block in reversed(shared):
         at_start = block.a == block.b == 0
         at_end = (block.a + block.size, block.b + block.size) == tuple(map(len, sides))

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 # Soft hyphens, zero-width spaces, direction marks, byte-order marks, controls and stray surrogates.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
+)
 # Accents and vowel points that Latin, Greek, Cyrillic, Hebrew and Arabic writers often leave out.
 _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\u0670\u200c\u200d\ufe0f]")
 # They join the parts of one word or code: "don't", "e-mail", "PS-LX350".
@@ -61,7 +63,9 @@ def join_fields(fields: Sequence[Sequence[str]]) -> list[str]:
     """Each row's text columns as one text, a sentence each. A blank or repeated cell adds nothing."""
     if len(fields) == 1:
         return list(fields[0])
-    rows = ([cell for cell in dict.fromkeys(map(clean, cells)) if cell] for cells in zip(*fields, strict=True))
+    rows = (
+        [cell for cell in dict.fromkeys(map(clean, cells)) if cell] for cells in zip(*fields, strict=True)
+    )
     return [" ".join([*map(_closed, cells[:-1]), *cells[-1:]]) for cells in rows]
 
 

@@ -23,7 +23,12 @@ def trees_stage(
     """Trees that correct the logit named `offset`, for labels from 0 to 1."""
     library, threads, used = xgboost(), thread_count(), np.flatnonzero(weights)
     rows = library.QuantileDMatrix(
-        as_rows(values[name][used] for name in inputs), labels[used], weight=weights[used], base_margin=values[offset][used], max_bin=64, nthread=threads
+        as_rows(values[name][used] for name in inputs),
+        labels[used],
+        weight=weights[used],
+        base_margin=values[offset][used],
+        max_bin=64,
+        nthread=threads,
     )
     settings = {
         "objective": "binary:logistic",
@@ -31,10 +36,10 @@ def trees_stage(
         "eta": 0.06,
         "max_depth": depth,
         "max_bin": 64,
-        "min_child_weight": 3,
+        "min_child_weight": 5,
         "subsample": 0.7,
         "colsample_bynode": 0.3,
-        "lambda": 10,
+        "lambda": 30,
         "nthread": threads,
     }
     booster = library.train(settings, rows, rounds)

@@ -25,7 +25,12 @@ class Plan:
 
 
 def fit_network(
-    columns: Sequence[np.ndarray], labels: np.ndarray, weights: np.ndarray, offsets: np.ndarray, plan: Plan, mirrored: int = 0
+    columns: Sequence[np.ndarray],
+    labels: np.ndarray,
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    plan: Plan,
+    mirrored: int = 0,
 ) -> Network:
     """Minimise the weighted log loss of `offsets + logits` against labels from 0 to 1.
 
@@ -52,13 +57,17 @@ def fit_network(
         kept[:vectors] = (chance.random(vectors) >= plan.dropout) / (1 - plan.dropout)
         rows *= scale * kept
         gradients = _gradients(Network(*adam.values), rows, labels[batch], offsets[batch])
-        adam.step(gradients, [plan.direct_decay, 0, plan.decay, 0, plan.decay], plan.rate * (1 - step / plan.steps))
+        adam.step(
+            gradients, [plan.direct_decay, 0, plan.decay, 0, plan.decay], plan.rate * (1 - step / plan.steps)
+        )
     direct, bias, hidden, hidden_bias, output = adam.values
     direct, hidden = direct * scale, hidden * scale[:, None]
     return Network(direct, bias - centre @ direct, hidden, hidden_bias - centre @ hidden, output)
 
 
-def _gradients(network: Network, rows: np.ndarray, labels: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
+def _gradients(
+    network: Network, rows: np.ndarray, labels: np.ndarray, offsets: np.ndarray
+) -> list[np.ndarray]:
     active = np.maximum(rows @ network.hidden + network.hidden_bias, 0)
     logits = rows @ network.direct + active @ network.output + network.bias + offsets
     errors = ((sigmoid(logits) - labels) / len(rows)).astype(np.float32)
@@ -75,7 +84,9 @@ class _Adam:
     def step(self, gradients: list[np.ndarray], decays: list[float], rate: float) -> None:
         self._steps += 1
         rate *= (1 - 0.99**self._steps) ** 0.5 / (1 - 0.9**self._steps)
-        for value, gradient, decay, (mean, square) in zip(self.values, gradients, decays, self._moments, strict=True):
+        for value, gradient, decay, (mean, square) in zip(
+            self.values, gradients, decays, self._moments, strict=True
+        ):
             gradient += decay * value
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)

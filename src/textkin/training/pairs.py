@@ -22,20 +22,31 @@ _VECTORS = ("change", "vectors")
 
 def _steadying_pairs() -> tuple[list[str], list[str]]:
     """Translations and unrelated sentences, which labels seldom cover. Training keeps their scores as they were."""
-    rows = [line.split("\t") for line in files(__package__).joinpath("translations.tsv").read_text("utf-8").splitlines()]
+    rows = [
+        line.split("\t")
+        for line in files(__package__).joinpath("translations.tsv").read_text("utf-8").splitlines()
+    ]
     pairs = [pair for row in rows for pair in combinations(row, 2)]
     pairs += [(row[0], text) for row, other in zip(rows, [*rows[1:], rows[0]], strict=True) for text in other]
     return [left for left, _ in pairs], [right for _, right in pairs]
 
 
 def train_pairs(
-    start: Model, task: str, left: list[str], right: list[str], labels: np.ndarray, metric: str | None, positive_rate: float | None
+    start: Model,
+    task: str,
+    left: list[str],
+    right: list[str],
+    labels: np.ndarray,
+    metric: str | None,
+    positive_rate: float | None,
 ) -> Model:
     """For pairs with no blank text, and labels from 0 to 1."""
     count, extra = len(labels), _steadying_pairs()
     pairs = read_pairs(left + extra[0], right + extra[1], start.encoders)
     # A model that is trained further keeps the statistics that its stages were fitted with.
-    encoders = replace(start.encoders, statistics=start.encoders.statistics or gather_statistics(pairs.texts.grams))
+    encoders = replace(
+        start.encoders, statistics=start.encoders.statistics or gather_statistics(pairs.texts.grams)
+    )
     pairs.texts.encoders = encoders
     sample = PairSignals(pairs[:1])
     signals, vectors = sample.names(*["meaning"] * encoders.contextual, *_SIGNALS), sample.names(*_VECTORS)
@@ -44,17 +55,35 @@ def train_pairs(
     before = values[head.result]
     weights = np.append(np.ones(count), np.full(len(extra[0]), np.clip(count / 5000, 0.03, 2)))
     folds = split(pairs.left[:count], pairs.right[:count])
-    study = Study(head, values, np.append(labels, sigmoid(before[count:])), weights, folds, np.arange(len(pairs)), count)
+    study = Study(
+        head, values, np.append(labels, sigmoid(before[count:])), weights, folds, np.arange(len(pairs)), count
+    )
     study.grow(signals, vectors)
-    figures = {name: _figures(task, labels, logits[:count]) for name, logits in (("untrained", before), ("trained", study.logits))}
-    # A better loss can come with a worse order. Merely recalibrating cannot change the order.
+    figures = {
+        name: _figures(task, labels, logits[:count])
+        for name, logits in (("untrained", before), ("trained", study.logits))
+    }
+    # A better loss can come with a worse order.
     order = "spearman" if task == "related" else "auc"
-    if figures["trained"][order] < figures["untrained"][order] and study.kept != ["recalibration"]:
-        study.rewind(len(head.stages) + (study.kept[:1] == ["recalibration"]))
+    if figures["trained"][order] < figures["untrained"][order]:
+        study.rewind()
         figures["trained"] = _figures(task, labels, study.logits[:count])
-    validation = {"labels": count, "folds": len(folds), "stages": study.kept, **(figures if study.kept else dict.fromkeys(figures, figures["untrained"]))}
+    validation = {
+        "labels": count,
+        "folds": len(folds),
+        "stages": study.kept,
+        **(figures if study.kept else dict.fromkeys(figures, figures["untrained"])),
+    }
     uses_statistics = set(study.kept) - {"recalibration"}
-    model = Model(start.name, (encoders if uses_statistics else start.encoders).pinned(), {task: study.head}, start.decisions, task, validation)
+    model = Model(
+        start.name,
+        (encoders if uses_statistics else start.encoders).pinned(),
+        {task: study.head},
+        start.decisions,
+        task,
+        None,
+        validation,
+    )
     if task == "duplicate" and (study.kept or metric or positive_rate):
         return _decided(model, study.logits[:count], float(labels.mean()), metric, positive_rate)
     return model
@@ -65,11 +94,17 @@ def _figures(task: str, labels: np.ndarray, logits: np.ndarray) -> dict[str, flo
     if task == "related":
         found = {"spearman": metrics.spearman(labels, scores), "pearson": metrics.pearson(labels, scores)}
     else:
-        found = {"auc": metrics.auc(labels, scores), "log_loss": metrics.log_loss(labels, scores), "accuracy": metrics.accuracy(labels, scores >= 0.5)}
+        found = {
+            "auc": metrics.auc(labels, scores),
+            "log_loss": metrics.log_loss(labels, scores),
+            "accuracy": metrics.accuracy(labels, scores >= 0.5),
+        }
     return {name: round(float(np.nan_to_num(value)), 4) for name, value in found.items()}
 
 
-def _decided(model: Model, logits: np.ndarray, rate: float, metric: str | None, positive_rate: float | None) -> Model:
+def _decided(
+    model: Model, logits: np.ndarray, rate: float, metric: str | None, positive_rate: float | None
+) -> Model:
     """Move the probabilities to the rate expected in use, and choose the thresholds for it."""
     head, wanted = model.head("duplicate"), positive_rate or rate
     shift = float(np.log(wanted / (1 - wanted) * (1 - rate) / rate))
@@ -84,8 +119,14 @@ def _decided(model: Model, logits: np.ndarray, rate: float, metric: str | None, 
         """For calibrated probabilities the best threshold is a half for accuracy, and F / (1 + beta²) for F-beta."""
         if name == "accuracy":
             return 0.5
-        return round(float(np.max(np.cumsum(yes) / (metrics.beta_of(name) ** 2 * yes.sum() + np.cumsum(yes + no)))), 3)
+        return round(
+            float(np.max(np.cumsum(yes) / (metrics.beta_of(name) ** 2 * yes.sum() + np.cumsum(yes + no)))), 3
+        )
 
     # Unless told what to maximise, merging favours precision: a wrong merge loses a row.
-    decisions = replace(model.decisions, threshold=best(metric or "accuracy"), dedupe_threshold=best(metric) if metric else max(best("f0.5"), 0.5))
+    decisions = replace(
+        model.decisions,
+        threshold=best(metric or "accuracy"),
+        dedupe_threshold=best(metric) if metric else max(best("f0.5"), 0.5),
+    )
     return replace(model, heads={"duplicate": head}, decisions=decisions)

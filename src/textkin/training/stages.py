@@ -33,7 +33,9 @@ def stacked(parts: Sequence[Values]) -> Values:
 
 def keep(signals: Signals, names: Iterable[str], head: Head | None = None) -> Values:
     """Those signals, and the logit of `head` under the name by which a further stage reads it."""
-    values = {name: signals[name].astype(np.float16 if signals[name].ndim == 2 else np.float32) for name in names}
+    values = {
+        name: signals[name].astype(np.float16 if signals[name].ndim == 2 else np.float32) for name in names
+    }
     return values | {head.result: head.logits(signals)} if head else values
 
 
@@ -44,7 +46,10 @@ def measure_pairs(pairs: Pairs, names: Sequence[str], head: Head | None = None) 
 def apply(stage: Stage, values: Values, rows: np.ndarray | None = None) -> np.ndarray:
     """The stage's output for those rows, or for all."""
     chosen = np.arange(len(values[stage.inputs[0]])) if rows is None else rows
-    parts = spread(lambda part: stage.logits([values[name][chosen[part]] for name in stage.inputs]), blocks(len(chosen), 4096))
+    parts = spread(
+        lambda part: stage.logits([values[name][chosen[part]] for name in stage.inputs]),
+        blocks(len(chosen), 4096),
+    )
     logits = np.concatenate([np.empty(0, np.float32), *parts])
     return logits + values[stage.offset][chosen] if stage.offset else logits
 

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from textkin.models.head import Head, Stage
+from textkin.models.head import Head, Stage, linear
 from textkin.models.network import Network
 from textkin.runtime.progress import progress
 from textkin.runtime.threads import spread
@@ -17,6 +17,7 @@ from textkin.training.stages import Values, apply, network_stage
 
 # In standard errors. Several stages are tried, so a lower bar lets luck through when labels are few.
 _MARGIN = 2.0
+RIDGE = 40
 # Below these amounts of evidence, a stage of that kind never won on the public sets.
 _TREES_FROM = 300
 _NETWORK_FROM = 800
@@ -47,6 +48,8 @@ class Study:
     def __post_init__(self) -> None:
         self.kept: list[str] = []
         self._judged = np.concatenate([fold.held for fold in self.folds])
+        self._unit_of_judged = np.unique(self.units[self._judged], return_inverse=True)[1]
+        self._recalibrated: tuple[Head, list[str]] = self.head, []
         self._steadying = np.setdiff1d(np.arange(len(self.labels)), self._judged)
 
     @property
@@ -57,49 +60,81 @@ class Study:
         """Try each kind of stage that there are labels enough for, the simplest first."""
         if not all(len(fold.train) for fold in self.folds):
             return
-        self._try_network("recalibration", [self.head.result], Plan(steps=300, rate=0.05, direct_decay=1 / self.evidence))
-        self._try_network("linear", [self.head.result, *signals], Plan(steps=400, direct_decay=self._ridge))
+        self._try_network(
+            "recalibration", [self.head.result], Plan(steps=300, rate=0.05, direct_decay=1 / self.evidence)
+        )
+        self._recalibrated = self.head, self.kept.copy()
+        start = self.head.result
+        self._try_network("linear", [start, *signals], Plan(steps=400, direct_decay=self._ridge))
         if vectors and self.evidence >= _NETWORK_FROM:
             self._try_network("projection", [*vectors, *signals], self._projection())
         if self.evidence >= _TREES_FROM:
-            self._try_trees([self.head.result, *signals])
+            self._try_trees(start, signals)
 
-    def rewind(self, stages: int) -> None:
-        """Go back to the head's first stages."""
-        del self.kept[len(self.kept) - len(self.head.stages) + stages :]
-        self.head = Head(self.head.stages[:stages])
+    def rewind(self) -> None:
+        """Drop every stage that could change the order of the rows."""
+        self.head, self.kept = self._recalibrated
 
     @property
     def _ridge(self) -> float:
-        """As if each weight had a normal prior. Graded labels are less noisy than the loss assumes."""
-        return 10 * float(np.var(self.labels[self._judged])) * 4 / len(self._judged) 
+        """As if each weight had a normal prior. Graded labels vary less, and are less noisy, than yes and no."""
+        return RIDGE * float(np.var(self.labels[self._judged])) / len(self._judged)
 
     def _projection(self) -> Plan:
         """Measured on Quora (77,000 labels) and SemRel (13,000): a few passes, with a penalty that falls with size."""
         rows = len(self._judged)
         steps = int(np.clip(rows / 36, 150, 3000))
-        return Plan(hidden=128, steps=steps, batch=256, rate=0.002, decay=8 / self.evidence, direct_decay=0.03, dropout=0.3)
+        return Plan(
+            hidden=128,
+            steps=steps,
+            batch=256,
+            rate=0.002,
+            decay=8 / self.evidence,
+            direct_decay=0.03,
+            dropout=0.3,
+        )
 
     def _try_network(self, name: str, inputs: Sequence[str], plan: Plan) -> None:
         def fit(weights: np.ndarray, seed: int) -> Stage:
-            return network_stage(self.values, inputs, self.labels, replace(plan, seed=seed), weights=weights, offset=self.head.result)
+            return network_stage(
+                self.values,
+                inputs,
+                self.labels,
+                replace(plan, seed=seed),
+                weights=weights,
+                offset=self.head.result,
+            )
 
         def combine(stages: list[Stage]) -> Stage:
             return replace(stages[0], scorer=averaged([cast(Network, stage.scorer) for stage in stages]))
 
         self._try(name, fit, combine)
 
-    def _try_trees(self, inputs: Sequence[str]) -> None:
-        rounds, depth = int(np.clip(2 * np.sqrt(self.evidence), 50, 300)), 3 if self.evidence < 2000 else 5
+    def _try_trees(self, start: str, signals: Sequence[str]) -> None:
+        """They start where the networks did. On top of those they overfit: on Khan it cost 0.015 of F2."""
+        rounds, depth = int(np.clip(3 * np.sqrt(self.evidence), 60, 300)), 3 if self.evidence < 2000 else 6
 
         def fit(weights: np.ndarray, seed: int = 0) -> Stage:
-            return trees_stage(self.values, inputs, self.labels, rounds=rounds, depth=depth, offset=self.head.result, weights=weights)
+            return trees_stage(
+                self.values,
+                [start, *signals],
+                self.labels,
+                rounds=rounds,
+                depth=depth,
+                offset=start,
+                weights=weights,
+            )
 
         self._try("boosted trees", fit, lambda _: fit(self.weights))
 
-    def _try(self, name: str, fit: Callable[[np.ndarray, int], Stage], combine: Callable[[list[Stage]], Stage]) -> None:
+    def _try(
+        self, name: str, fit: Callable[[np.ndarray, int], Stage], combine: Callable[[list[Stage]], Stage]
+    ) -> None:
         def fit_fold(number: int) -> Stage:
-            rows, weights = np.concatenate([self.folds[number].train, self._steadying]), np.zeros(len(self.labels))
+            rows, weights = (
+                np.concatenate([self.folds[number].train, self._steadying]),
+                np.zeros(len(self.labels)),
+            )
             weights[rows] = self.weights[rows]
             return fit(weights, number)
 
@@ -109,15 +144,23 @@ class Study:
                 logits[fold.held] = apply(stage, self.values, fold.held)
                 stages.append(stage)
                 advance(1)
-        if self._wins(logits[self._judged], self.logits[self._judged]):
-            stage = combine(stages)
+        # The stage may do better in part, mixed with what came before, than alone.
+        mixes = {share: share * logits + (1 - share) * self.logits for share in (1, 0.7, 0.4)}
+        share = min(mixes, key=lambda share: self._losses(mixes[share]).sum())
+        if clearly_better(self._losses(self.logits) - self._losses(mixes[share])):
+            before, stage = self.head.result, combine(stages)
             logits[self._steadying] = apply(stage, self.values, self._steadying)
-            self.head = self.head.then(stage)
-            self.values[self.head.result] = logits
+            self._add(stage, logits)
+            if share < 1:
+                mix = linear({self.head.result: share, before: 1 - share})
+                self._add(mix, apply(mix, self.values))
             self.kept.append(name)
 
-    def _wins(self, new: np.ndarray, old: np.ndarray) -> bool:
-        labels, units = self.labels[self._judged], self.units[self._judged]
-        gains = np.logaddexp(0, old) - np.logaddexp(0, new) + labels * (new - old)
-        by_unit = np.bincount(np.unique(units, return_inverse=True)[1], gains * self.weights[self._judged])
-        return clearly_better(by_unit)
+    def _add(self, stage: Stage, logits: np.ndarray) -> None:
+        self.head = self.head.then(stage)
+        self.values[self.head.result] = logits
+
+    def _losses(self, logits: np.ndarray) -> np.ndarray:
+        """The log loss of each unit."""
+        losses = (np.logaddexp(0, logits.astype(np.float64)) - self.labels * logits) * self.weights
+        return np.bincount(self._unit_of_judged, losses[self._judged])

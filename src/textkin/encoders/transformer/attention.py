@@ -36,14 +36,20 @@ class Attention:
             blocks = take(queries, query_rows), take(keys, key_rows), take(values, key_rows)
             return take(self._attend(*blocks, band), result_rows)
 
-        return graph.choose(self._longer(keys, reach + 1), in_blocks, lambda: self._attend(queries, keys, values))
+        return graph.choose(
+            self._longer(keys, reach + 1), in_blocks, lambda: self._attend(queries, keys, values)
+        )
 
     def windowed_start(self, queries: str, keys: str, values: str, reach: int) -> str:
         """The same for a text's first few queries, where one small mask is enough."""
         graph = self._graph
-        rows, columns = (graph.op("Range", np.array(0), self._length(v), np.array(1)) for v in (queries, keys))
+        rows, columns = (
+            graph.op("Range", np.array(0), self._length(v), np.array(1)) for v in (queries, keys)
+        )
         distance = graph.op("Abs", graph.op("Sub", graph.reshape(rows, -1, 1), columns))
-        band = graph.op("Where", graph.op("Greater", distance, np.array(reach)), np.float32(-1e9), np.float32(0))
+        band = graph.op(
+            "Where", graph.op("Greater", distance, np.array(reach)), np.float32(-1e9), np.float32(0)
+        )
         return self._attend(queries, keys, values, band)
 
     def _length(self, value: str) -> str:

@@ -42,7 +42,9 @@ class Bert(Architecture):
     def _operand(self, stream: str) -> Operand:
         """The stream, mixed: its few huge channels would otherwise triple the int8 error on all-MiniLM-L6-v2."""
         matrix = mixer(self.width)
-        return self.graph.operand(self.rows(self.graph.op("MatMul", self.graph.reshape(stream, -1, len(matrix)), matrix)))
+        return self.graph.operand(
+            self.rows(self.graph.op("MatMul", self.graph.reshape(stream, -1, len(matrix)), matrix))
+        )
 
     def _read(self, source: Operand, dense: Dense) -> str:
         return self.graph.linear(source, mixed(dense[0].T, mixer(self.width)).T, dense[1])

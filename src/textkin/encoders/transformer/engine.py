@@ -27,7 +27,9 @@ _CHARACTERS_PER_TOKEN = 16
 
 
 class TransformerEncoder:
-    def __init__(self, prepared: Prepared, max_tokens: int | None = None, precision: Precision | None = None) -> None:
+    def __init__(
+        self, prepared: Prepared, max_tokens: int | None = None, precision: Precision | None = None
+    ) -> None:
         self.prepared, self._checkpoint, self._chosen_precision = prepared, prepared.checkpoint, precision
         if max_tokens is not None and not 4 <= max_tokens <= self._checkpoint.positions:
             raise TextkinError(
@@ -74,7 +76,9 @@ class TransformerEncoder:
         def write(draft: Path) -> None:
             from textkin.encoders.transformer.build import check_graph, encoder_graph
 
-            draft.write_bytes(check_graph(precision) if kind == "check" else encoder_graph(self._checkpoint, precision))
+            draft.write_bytes(
+                check_graph(precision) if kind == "check" else encoder_graph(self._checkpoint, precision)
+            )
 
         return self.prepared.load(f"{kind}-{precision}.onnx", write, open_session)
 
@@ -89,7 +93,11 @@ class TransformerEncoder:
 
     def _run(self, ids: list[list[int]], prompt: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield each batch's positions in `ids`, with its vectors."""
-        session, table, limit = self._open("encoder", self.precision), self.prepared.array("table", self._table), self.max_tokens
+        session, table, limit = (
+            self._open("encoder", self.precision),
+            self.prepared.array("table", self._table),
+            self.max_tokens,
+        )
         # Every supported tokenizer closes a text with one special token, which a cut text keeps.
         ids = [text if len(text) <= limit else text[: limit - 1] + text[-1:] for text in ids]
         skip = 0 if self._checkpoint.pools_prompt or not prompt else len(self._tokenise([prompt])[0]) - 1

@@ -74,7 +74,9 @@ class Graph:
         if self.precision == "float32":
             return Operand(rows)
         if bound is not None:
-            return Operand(self.op("QuantizeLinear", rows, np.float32(bound / _LEVELS), _ZERO), bound / _LEVELS)
+            return Operand(
+                self.op("QuantizeLinear", rows, np.float32(bound / _LEVELS), _ZERO), bound / _LEVELS
+            )
         # Two reductions that write nothing are faster than Abs and one reduction.
         high, low = (self.op(kind, rows, np.array([1])) for kind in ("ReduceMax", "ReduceMin"))
         peak = self.op("Max", high, self.op("Neg", low), np.float32(1e-20))
@@ -101,6 +103,8 @@ class Graph:
 
     def finish(self, result: str) -> bytes:
         output = helper.make_tensor_value_info(result, TensorProto.FLOAT, None)
-        graph = helper.make_graph(self._nodes, "encoder", list(self._inputs.values()), [output], self._constants)
+        graph = helper.make_graph(
+            self._nodes, "encoder", list(self._inputs.values()), [output], self._constants
+        )
         versions = [helper.make_opsetid("", 23), helper.make_opsetid(_MICROSOFT, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=10).SerializeToString()

@@ -27,7 +27,9 @@ class ModernBert(Architecture):
         """Normed and rotated, but not centred: the first layer has no norm of its own, and reads them as they are."""
         rows = rows - rows.mean(axis=1, keepdims=True)
         rows /= np.sqrt(np.square(rows).mean(axis=1, keepdims=True) + self._epsilon)
-        return (rows * self.weights["embeddings.norm.weight"] + self.weights.bias("embeddings.norm")) @ self._turn
+        return (
+            rows * self.weights["embeddings.norm.weight"] + self.weights.bias("embeddings.norm")
+        ) @ self._turn
 
     def pooled(self, tokens: str) -> str:
         stream = self.rows(tokens)
@@ -59,7 +61,9 @@ class ModernBert(Architecture):
 
     def _feed_forward(self, stream: str, name: str) -> str:
         graph, source = self.graph, self._normed(stream)
-        gate, value = (graph.linear(source, *dense) for dense in self._readers(f"{name}.mlp.Wi", f"{name}.mlp_norm", 2))
+        gate, value = (
+            graph.linear(source, *dense) for dense in self._readers(f"{name}.mlp.Wi", f"{name}.mlp_norm", 2)
+        )
         inner = graph.op("Mul", self.activate(gate, self.config.get("hidden_activation", "gelu")), value)
         return graph.op("Add", stream, graph.linear(graph.operand(inner), *self._writer(f"{name}.mlp.Wo")))
 
@@ -69,7 +73,9 @@ class ModernBert(Architecture):
         return self.graph.op("Sub", stream, self.graph.op("Mul", offset, level))
 
     def _unit(self, stream: str) -> str:
-        return self.graph.op("RMSNormalization", stream, np.ones(self.width, np.float32), epsilon=self._epsilon)
+        return self.graph.op(
+            "RMSNormalization", stream, np.ones(self.width, np.float32), epsilon=self._epsilon
+        )
 
     def _normed(self, stream: str) -> Operand:
         return self.graph.operand(self._unit(stream), _BOUND)
@@ -95,9 +101,13 @@ class ModernBert(Architecture):
         theta, size = self._theta(layer), self.width // self.heads
         if theta not in self._rotary:
             angles = np.outer(np.arange(self.checkpoint.positions), theta ** (-np.arange(0, size, 2) / size))
-            self._rotary[theta] = tuple(self.graph.constant(f(angles).astype(np.float32)) for f in (np.cos, np.sin))
+            self._rotary[theta] = tuple(
+                self.graph.constant(f(angles).astype(np.float32)) for f in (np.cos, np.sin)
+            )
         tables = self._rotary[theta]
-        return self.graph.op("RotaryEmbedding", product, np.array([0]), *tables, num_heads=self.heads, interleaved=1)
+        return self.graph.op(
+            "RotaryEmbedding", product, np.array([0]), *tables, num_heads=self.heads, interleaved=1
+        )
 
     # transformers 5 writes `layer_types` and `rope_parameters`; version 4 wrote the other keys.
 

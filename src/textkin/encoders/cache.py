@@ -65,7 +65,10 @@ class VectorCache:
 
     def _evict(self, database: sqlite3.Connection) -> None:
         """Drop the oldest entries until the file is under its cap."""
-        used = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        used = (
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
         oldest = "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY rowid LIMIT 100)"
         cap = _cap_bytes()
         while database.execute(used).fetchone()[0] > cap and database.execute(oldest).rowcount:

@@ -23,6 +23,7 @@ _TOKEN_TABLES = (
     "embeddings",
     "embedding.weight",
 )
+_SIZES = ("hidden_size", "num_attention_heads", "num_hidden_layers", "max_position_embeddings")
 _POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean"}
 
 
@@ -95,16 +96,26 @@ class Checkpoint:
             f'The encoder "{self.name}" has no {relative}. Load it in sentence-transformers and save it to get one.'
         )
 
-    def read(self, folder: str, name: str) -> Any:
+    def read(self, folder: str, name: str, shape: type = dict) -> Any:
         """A JSON file's content, which is empty if there is no such file."""
         file = self.source.file(str(PurePosixPath(folder, name)))
         try:
-            return json.loads(file.read_bytes()) if file else {}
+            content = json.loads(file.read_bytes()) if file else shape()
         except (OSError, ValueError) as error:
             raise damaged(file, error) from error
+        if not isinstance(content, shape):
+            raise damaged(file, "it holds the wrong kind of JSON")
+        return content
 
     def weights(self, folder: str | None = None) -> Weights:
-        return Weights(self.file(self.body if folder is None else folder, "model.safetensors"))
+        weights = Weights(self.file(self.body if folder is None else folder, "model.safetensors"))
+        if folder is None and not self.static:
+            width = weights.token_table().get_shape()[-1]
+            if width != self.config["hidden_size"]:
+                raise damaged(
+                    self.file(self.body, "config.json"), f"the weights have a hidden_size of {width}"
+                )
+        return weights
 
     @cached_property
     def fingerprint(self) -> str:
@@ -125,11 +136,16 @@ class Checkpoint:
 
     @cached_property
     def modules(self) -> list[tuple[str, str]]:
-        listed = self.read("", "modules.json")
-        modules = [(entry["type"].rpartition(".")[2], entry["path"]) for entry in listed]
+        listed = self.read("", "modules.json", list)
+        try:
+            modules = [(entry["type"].rpartition(".")[2], entry["path"]) for entry in listed]
+        except (AttributeError, KeyError, TypeError):
+            raise damaged(self.file("", "modules.json"), "a module has no type or no path") from None
         for kind, _ in modules:
             if kind not in ("Transformer", "StaticEmbedding", "Pooling", "Dense", "Normalize", "Dropout"):
                 raise self.lacks(f'the module "{kind}"')
+            if kind == "Dense" and modules[0][0] == "StaticEmbedding":
+                raise self.lacks('the module "Dense" after static vectors')
         return modules
 
     @property
@@ -143,10 +159,16 @@ class Checkpoint:
         config = self.read(self.body, "config.json")
         if static or config.get("model_type") == "model2vec" or "apply_pca" in config:
             return {**config, "model_type": "model2vec"}
-        if not config:
-            self.file(self.body, "config.json")
+        file = self.file(self.body, "config.json")
         if config.get("model_type") not in ARCHITECTURES:
             raise self.lacks(f'the architecture "{config.get("model_type")}"')
+        if config.get("is_decoder"):
+            raise self.lacks("a decoder's one-way attention")
+        for size in _SIZES:
+            if not isinstance(config.get(size), int) or config[size] < 1:
+                raise damaged(file, f"it gives no {size}")
+        if config["hidden_size"] % config["num_attention_heads"]:
+            raise damaged(file, "its heads do not divide its hidden_size")
         return config
 
     @property
@@ -156,7 +178,10 @@ class Checkpoint:
     @cached_property
     def _pooling_config(self) -> dict[str, Any]:
         folders = [folder for kind, folder in self.modules if kind == "Pooling"]
-        return self.read(folders[0], "config.json") if folders else {"pooling_mode": "mean"}
+        if not folders:
+            return {"pooling_mode": "mean"}
+        self.file(folders[0], "config.json")
+        return self.read(folders[0], "config.json")
 
     @property
     def pooling(self) -> str:

@@ -1,5 +1,6 @@
 """Finds an encoder's files, in a folder or on the Hugging Face hub. This is textkin's only use of the network."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from textkin.runtime.errors import TextkinError
@@ -21,6 +22,7 @@ class Source:
         self.folder = folder.resolve() if name and folder.is_dir() else None
         self.name = str(self.folder) if self.folder else name
         self.revision = None if self.folder else revision or PINNED.get(name)
+        self._snapshot: Path | None = None
 
     def file(self, relative: str) -> Path | None:
         """The file's path on this machine, or None if the encoder has no such file."""
@@ -36,7 +38,8 @@ class Source:
         if not isinstance(found, str):
             return None
         # The snapshot's folder is named for its commit; later files must come from the same one.
-        self.revision = Path(found).parents[relative.count("/")].name
+        self._snapshot = Path(found).parents[relative.count("/")]
+        self.revision = self._snapshot.name
         return Path(found)
 
     def _download(self, relative: str) -> str | None:
@@ -52,8 +55,25 @@ class Source:
         except errors.RemoteEntryNotFoundError:
             return None
         except Exception as error:  # The hub client lets its HTTP library's own errors through.
+            response = getattr(error.__cause__, "response", None)
+            if getattr(response, "status_code", None) == 404 and self._record_absent(relative):
+                return None
             reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
             raise TextkinError(
                 f'Cannot fetch {relative} of the encoder "{self.name}": {reason}. '
                 "Check the name and the network, or give --encoder a folder."
             ) from error
+
+    def _record_absent(self, relative: str) -> bool:
+        """Note a missing settings file as the hub client would, had a mirror's bare 404 said what was missing."""
+        if relative.endswith(("model.safetensors", "tokenizer.json")):
+            return False
+        if not self._snapshot and relative != "config.json":
+            self.file("config.json")  # Only another file can show that the encoder itself exists.
+        if not self._snapshot:
+            return False
+        marker = self._snapshot.parents[1] / ".no_exist" / self._snapshot.name / relative
+        with suppress(OSError):
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+        return True

@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,14 +29,17 @@ def _stand_in() -> tempfile.TemporaryDirectory:
     return tempfile.TemporaryDirectory(prefix="textkin-")
 
 
-def writable_cache() -> Path:
-    """The cache folder, or one that lasts for this process where that cannot be written."""
-    folder = cache_folder()
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return Path(_stand_in().name)
-    return folder if os.access(folder, os.W_OK) else Path(_stand_in().name)
+def writable_cache(*within: str) -> Path:
+    """A folder of the cache, or one that lasts for this process where that cannot be written."""
+    folder = cache_folder().joinpath(*within)
+    with suppress(OSError):
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    folder = Path(_stand_in().name, *within)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 class Prepared:
@@ -46,21 +50,26 @@ class Prepared:
         self._loaded: dict[str, Any] = {}
 
     def load(self, name: str, write: Callable[[Path], object], read: Callable[[Path], Loaded]) -> Loaded:
-        """Read a prepared file once, after writing it if this is its first use."""
+        """Read a prepared file once, after writing it if it is missing or damaged."""
         with self._lock:
             if name in self._loaded:
                 return self._loaded[name]
-            path = writable_cache() / "encoders" / self.key / name
-            if not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path) as draft:
-                    write(draft)
+            path = writable_cache("encoders", self.key) / name
+            # Neither tokenizers nor ONNX Runtime has an error class to name.
+            with suppress(Exception):
+                if path.exists():
+                    return self._loaded.setdefault(name, read(path))
+            with replacing(path) as draft:
+                write(draft)
             try:
                 return self._loaded.setdefault(name, read(path))
-            except Exception as error:  # Neither tokenizers nor ONNX Runtime has an error class to name.
-                reason = str(error).splitlines()[0]
+            except TextkinError:
+                raise
+            except Exception as error:
+                reason = str(error).partition("\n")[0]
                 raise TextkinError(
-                    f"Cannot load {path} ({reason}). Delete it, and it is made again."
+                    f'Cannot load {path}, just made from the encoder "{self.checkpoint.name}" ({reason}). '
+                    "Check that its files belong together."
                 ) from error
 
     def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
@@ -72,16 +81,24 @@ class Prepared:
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return self.load("tokenizer.json", self._write_tokenizer, lambda path: Tokenizer.from_file(str(path)))
+        return self.load("tokenizer.json", self._write_tokenizer, self._read_tokenizer)
+
+    def _read_tokenizer(self, path: Path) -> Tokenizer:
+        try:
+            return Tokenizer.from_file(str(path))
+        except Exception as error:
+            raise damaged(self.checkpoint.file(self.checkpoint.body, "tokenizer.json"), error) from error
 
     def _write_tokenizer(self, draft: Path) -> None:
         file = self.checkpoint.file(self.checkpoint.body, "tokenizer.json")
-        content = self.checkpoint.read(self.checkpoint.body, "tokenizer.json") | {
-            "padding": None,
-            "truncation": None,
-        }
-        if "model" not in content:
+        content = self.checkpoint.read(self.checkpoint.body, "tokenizer.json")
+        content |= {"padding": None, "truncation": None}
+        if not isinstance(content.get("model"), dict):
             raise damaged(file, "it has no model")
+        weights = self.checkpoint.weights()
+        rows = (weights.stored("mapping") if "mapping" in weights else weights.token_table()).get_shape()[0]
+        if (tokens := len(content["model"].get("vocab") or ())) > rows:
+            raise damaged(file, f"it has {tokens:,} tokens, and the weights have rows for {rows:,} of them")
         merges = content["model"].get("merges")
         # Merges as strings instead of pairs load in about half the time.
         if merges and isinstance(merges[0], list) and not any(" " in left + right for left, right in merges):

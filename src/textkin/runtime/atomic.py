@@ -13,8 +13,10 @@ from textkin.runtime.errors import TextkinError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft path beside `path`. The file or folder made there replaces `path` if the block succeeds."""
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".textkin-{uuid.uuid4().hex}.part")
+    if os.path.islink(target):  # noqa: PTH114  (Path raises on a name that is too long)
+        raise TextkinError(f"Cannot write {path}: it is a link that leads back to itself.")
     try:
         yield draft
         _flush(draft)

@@ -27,7 +27,7 @@ def progress_bar_class() -> Any:
 
     manner = {"delay": _PATIENCE_SECONDS, "leave": False, "disable": settings.current().quiet or None}
 
-    class Bar(tqdm):
+    class Bar(tqdm):  # type: ignore[misc]  # tqdm ships no types
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **options | manner)
 

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -30,7 +31,7 @@ def _cores() -> int:
 def cpu_quota(cgroup: Path) -> int | None:
     """The cores' worth of time that a container grants, under either version of cgroups."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        if (cgroup / names[0]).exists():
+        with suppress(OSError, ValueError):
             quota, period = " ".join((cgroup / name).read_text() for name in names).split()
             return math.ceil(int(quota) / int(period)) if quota.isdigit() else None
     return None

@@ -7,8 +7,9 @@ import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-WORDS = """the a of to and in is it for on with how what where do can i you my not red blue green wool silk hat
-scarf tea rice boil station train log login fails password reset order fractions adding numbers cells plants"""
+WORDS = """the a of to and in is it for on with how what where do can i you my not red blue green wool silk
+hat scarf tea rice boil station train log login fails password reset order fractions adding numbers cells
+plants"""
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,7 +41,7 @@ def tiny_tokenizer():
 
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory, tiny_tokenizer):
-    """A sentence-transformers folder: a random BERT of 64 dimensions, with mean pooling. Copy it to change it."""
+    """A sentence-transformers folder: a random BERT of 64 dimensions, mean pooled. Copy it to change it."""
     folder, random = tmp_path_factory.mktemp("tiny-encoder"), np.random.default_rng(0)
     width, inner, layers, positions, vocabulary = 64, 128, 2, 512, tiny_tokenizer.get_vocab_size()
     tensors = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from textkin.api.run import Run
 from textkin.formats.columns import Records, match_records, pair_texts
-from textkin.formats.labels import Links, pair_labels, read_links
+from textkin.formats.labels import Links, pair_labels
 from textkin.formats.table import Table
 from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import counted, note
@@ -115,13 +115,14 @@ def labelled_links(
         within=columns.within,
         parent=columns.parent,
     )
-    parts = [read_links(source, queries.ids, catalogue.ids) for source in inputs[2:]]
-    links = Links(
-        np.concatenate([part.queries for part in parts]),
-        np.concatenate([part.items for part in parts]),
-        np.concatenate([part.labels for part in parts]),
-        np.unique(np.concatenate([part.judged for part in parts])),
-    )
+    links = _merged([run.links(source, queries, catalogue) for source in inputs[2:]])
     if not links.labels.any():
         raise TextkinError("The links name no true match. At least one is needed.")
     return table, queries, catalogue, links
+
+
+def _merged(parts: list[Links]) -> Links:
+    """Where a pair is in several files, the last holds, as the last row does within one."""
+    rows = np.vstack([np.column_stack([part.queries, part.items, part.labels]) for part in parts])[::-1]
+    queries, items, labels = rows[np.unique(rows[:, :2], axis=0, return_index=True)[1]].T
+    return Links(queries, items, labels, np.unique(np.concatenate([part.judged for part in parts])))

@@ -8,7 +8,7 @@ import numpy as np
 from textkin.api.run import Options, Place, delivered, one_of, running
 from textkin.formats.cells import quoted
 from textkin.formats.columns import Records, match_records
-from textkin.formats.labels import read_ids, read_links
+from textkin.formats.labels import read_ids
 from textkin.formats.matches import kaggle_table, trec_lines
 from textkin.formats.write import write_lines
 from textkin.jobs.explain import explanations
@@ -63,7 +63,7 @@ def match(
             parent=parent,
         )
         rows = _asked_rows(asking, only)
-        known = None if labels is None else read_links(labels, asking.ids, offered.ids)
+        known = None if labels is None else run.links(labels, asking, offered)
         table, items = QueryTable(asking), Catalogue(offered, run.model.encoders)
         found = match_rows(run.model, table, rows, items, top=top, known=known, explain=explain)
         result = given.like(_columns(found, rows, table, items, explain))

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict
 
+from textkin.formats.columns import Records
+from textkin.formats.labels import Links, read_links
 from textkin.formats.read import ReadOptions, read_table
 from textkin.formats.table import Table
 from textkin.formats.write import check_output, write_table
@@ -18,7 +20,6 @@ from textkin.runtime.errors import TextkinError
 from textkin.runtime.threads import single_blas
 
 Place = str | os.PathLike[str]
-STANDARD_OUTPUT = "-"
 
 
 class Options(TypedDict, total=False):
@@ -44,24 +45,36 @@ class Run:
 
     @cached_property
     def model(self) -> Model:
-        get = self._options.get
-        return choose_model(get("model"), get("preset"), get("encoder"), get("max_tokens"))
+        given = self._options
+        return choose_model(
+            given.get("model"), given.get("preset"), given.get("encoder"), given.get("max_tokens")
+        )
 
     def read(self, source: object, name: str) -> Table:
         return read_table(source, self.reading, name=name)
+
+    def links(self, source: object, queries: Records, catalogue: Records) -> Links:
+        """Links have layouts of their own, so of the reading options they take only the encoding."""
+        return read_links(source, queries.ids, catalogue.ids, ReadOptions(self.reading.encoding))
 
     def destination(
         self, output: Place | None, inputs: Iterable[object], endings: tuple[str, ...] | None = None
     ) -> Path | None:
         """The file to write, if any, once it is known that it can be written and is no input."""
         inputs = list(inputs)
-        if sum(isinstance(source, str) and source == "-" for source in inputs) > 1:
-            raise TextkinError("Only one input can come from standard input.")
-        path = None if output in (None, STANDARD_OUTPUT) else Path(output or "").expanduser()
+        _check_inputs(inputs)
+        if endings and _is_stream(output):
+            raise TextkinError(f"This cannot go to standard output. Name a file that ends with {endings[0]}.")
+        path = None if output is None or _is_stream(output) else Path(output).expanduser()
         check_output(path, [*inputs, self._options.get("model"), self._options.get("encoder")], endings)
         return path
 
-    def model_destination(self, output: Place) -> Path:
+    def model_destination(self, output: Place | None, inputs: Iterable[object]) -> Path | None:
+        _check_inputs(inputs)
+        if output is None:
+            return None
+        if _is_stream(output):
+            raise TextkinError("A model cannot go to standard output. Give -o the name of a folder.")
         path = Path(output).expanduser()
         check_destination(path)
         start = self._options.get("model")
@@ -70,6 +83,15 @@ class Run:
                 f"Writing {path} would overwrite the model given to --model. Choose another name."
             )
         return path
+
+
+def _is_stream(place: object) -> bool:
+    return isinstance(place, str | os.PathLike) and os.fspath(place) == "-"
+
+
+def _check_inputs(inputs: Iterable[object]) -> None:
+    if sum(map(_is_stream, inputs)) > 1:
+        raise TextkinError("Only one input can come from standard input.")
 
 
 @contextmanager

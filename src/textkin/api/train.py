@@ -1,5 +1,6 @@
 """`textkin.train` and `textkin.load`."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -45,7 +46,7 @@ def train(
     _check_decisions(job, metric, positive_rate)
     columns = Columns(text, label, id, catalogue_text, catalogue_id, within, parent)
     with running(options) as run:
-        path = None if output is None else run.model_destination(output)
+        path = run.model_destination(output, inputs)
         run.model.head(job)
         if job == "match":
             _, queries, catalogue, links = labelled_links(run, inputs, columns)
@@ -70,7 +71,9 @@ def _check_decisions(job: str, metric: str | None, positive_rate: float | None) 
         raise TextkinError(f"--positive-rate is a share between 0 and 1, not {positive_rate}.")
     if metric is not None and job == "related":
         raise TextkinError("related has no threshold or cut for --metric to choose.")
-    if metric is not None and (metric, job) != ("accuracy", "duplicate"):
+    if metric == "accuracy" and job == "match":
+        raise TextkinError("--metric accuracy goes with train duplicate. For match, give f1, f2 or f0.5.")
+    if metric is not None and metric != "accuracy":
         beta_of(metric)
 
 
@@ -94,4 +97,4 @@ def _summarise(model: Model, path: Path | None) -> None:
             f"Kept the untrained model ({figures}): nothing learned from {labels} clearly beat it on held-out ones."
         )
     if path:
-        note(f"Saved {path}. Use it with --model {path}")
+        note(f"Saved {path}. Use it with --model {shlex.quote(str(path))}")

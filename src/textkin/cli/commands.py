@@ -1,13 +1,25 @@
 """The commands. Each hands its arguments to the Python verb of the same name."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import textkin
-from textkin.cli.options import MATCH_COLUMNS, Explain, Id, Output, PairText, Table, Text, Within, taking
+from textkin.cli.options import (
+    LABELLED_COLUMNS,
+    MATCH_COLUMNS,
+    Explain,
+    Id,
+    Output,
+    PairText,
+    Text,
+    Within,
+    table,
+    taking,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -18,9 +30,13 @@ app = typer.Typer(
 
 @app.callback(invoke_without_command=True)
 def overview(
-    context: typer.Context, version: Annotated[bool, Option("--version", help="Print the version.")] = False
+    context: typer.Context,
+    version: Annotated[bool, Option("--version", metavar="", help="Print the version.")] = False,
 ) -> None:
-    """Tell which texts mean the same, in any language, on an ordinary CPU."""
+    """Tell which texts mean the same, in any language, on an ordinary CPU.
+
+    A table may be CSV, TSV, JSON Lines, Parquet, Excel or plain lines.
+    """
     if version:
         print(f"textkin {textkin.__version__}")
         raise typer.Exit
@@ -31,15 +47,15 @@ def overview(
 @app.command()
 @taking(MATCH_COLUMNS)
 def match(
-    queries: Table,
-    catalogue: Table,
+    queries: Annotated[Path, table("QUERIES", "What to find items for")],
+    catalogue: Annotated[Path, table("CATALOGUE", "The items")],
     output: Output = "-",
     top: Annotated[int | None, Option(metavar="K", help="Give K items a query, not the model's cut.")] = None,
     only: Annotated[
         str | None, Option(metavar="IDS", help="Write only these queries: a file, or a,b,c.")
     ] = None,
     labels: Annotated[
-        str | None, Option(metavar="FILE", help="Known links, passed through unchanged.")
+        Path | None, Option(metavar="FILE", readable=False, help="Known links, passed through unchanged.")
     ] = None,
     format: Annotated[str, Option(metavar="NAME", help="table, kaggle or trec.")] = "table",
     explain: Explain = False,
@@ -62,7 +78,7 @@ def match(
 @app.command()
 @taking()
 def dedupe(
-    table: Table,
+    rows: Annotated[Path, table("TABLE", "The texts")],
     output: Output = "-",
     text: Text = None,
     id: Id = None,
@@ -75,7 +91,7 @@ def dedupe(
 ) -> None:
     """Group the rows that ask or say the same thing."""
     textkin.dedupe(
-        table,
+        rows,
         output=output,
         text=text or (),
         id=id,
@@ -89,7 +105,7 @@ def dedupe(
 @app.command()
 @taking()
 def score(
-    pairs: Table,
+    pairs: Annotated[Path, table("PAIRS", "Two texts a row")],
     output: Output = "-",
     text: PairText = None,
     task: Annotated[str | None, Option(metavar="NAME", help="related (the default) or duplicate.")] = None,
@@ -103,24 +119,29 @@ def score(
 @app.command()
 @taking()
 def embed(
-    table: Table,
+    rows: Annotated[Path, table("TABLE", "The texts")],
     output: Annotated[str, Option("--output", "-o", metavar="VECTORS.npy", help="The NumPy file to write.")],
     text: Text = None,
     **options: Any,
 ) -> None:
     """Write a unit vector for each row."""
-    textkin.embed(table, output=output, text=text or (), **options)
+    textkin.embed(rows, output=output, text=text or (), **options)
 
 
-Job = Annotated[str, Argument(help="related, duplicate or match.")]
+Job = Annotated[str, Argument(metavar="JOB", help="related, duplicate or match.")]
 Inputs = Annotated[
-    list[str], Argument(help="Files of labelled pairs; or for match, QUERIES CATALOGUE LINKS.")
+    list[Path],
+    Argument(
+        metavar="FILES",
+        readable=False,
+        help="Files of labelled pairs; or for match, QUERIES CATALOGUE LINKS.",
+    ),
 ]
 Label = Annotated[str | None, Option(metavar="COL", help="The column of the pairs' labels.")]
 
 
 @app.command()
-@taking(MATCH_COLUMNS)
+@taking(LABELLED_COLUMNS)
 def train(
     job: Job,
     inputs: Inputs,
@@ -142,7 +163,7 @@ def train(
 
 
 @app.command("eval")
-@taking(MATCH_COLUMNS)
+@taking(LABELLED_COLUMNS)
 def evaluate(
     job: Job,
     inputs: Inputs,
@@ -150,7 +171,7 @@ def evaluate(
     by: Annotated[
         str | None, Option(metavar="COL", help="Also give the figures for each value of this column.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, not a table.")] = False,
+    as_json: Annotated[bool, Option("--json", metavar="", help="Print JSON, not a table.")] = False,
     report: Annotated[
         str | None, Option(metavar="PAGE.html", help="Also write a page with plots and mistakes.")
     ] = None,
@@ -158,4 +179,4 @@ def evaluate(
 ) -> None:
     """Measure a model against labels, beside the baselines."""
     result = textkin.evaluate(job, *inputs, label=label, by=by, report=report, **options)
-    print(json.dumps(result.to_dict(), indent=1) if as_json else result)
+    print(json.dumps(result.to_dict(), indent=1) if as_json else result, flush=True)

@@ -17,7 +17,9 @@ def run(arguments: list[str]) -> int:
     except TextkinError as error:
         return _fail(str(error), 1)
     except typer.TyperException as error:
-        return _fail(f"{error.format_message()} See textkin --help.", 2)
+        message, context = error.format_message(), getattr(error, "ctx", None)
+        command = context.command_path if context else "textkin"
+        return _fail(f"{message}{'' if message.endswith(('.', '?')) else '.'} See {command} --help.", 2)
     except MemoryError:
         return _fail("Out of memory. Split the input, or try --preset fast.", 1)
     except OSError as error:

@@ -6,15 +6,17 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Table = Annotated[
-    str, Argument(help="CSV, TSV, JSON Lines, Parquet, Excel or plain lines; - for standard input.")
-]
+
+def table(metavar: str, what: str) -> Any:
+    return Argument(metavar=metavar, readable=False, help=f"{what}: a table, or - for standard input.")
+
+
 Text = Annotated[list[str] | None, Option(metavar="COL", help="A text column. Repeat it for several.")]
 PairText = Annotated[list[str] | None, Option(metavar="COL", help="The two text columns: give it twice.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column of ids.")]
 Within = Annotated[str | None, Option(metavar="COL", help="Compare only rows with the same value here.")]
 Explain = Annotated[
-    bool, Option("--explain", help="Add a column on which words differ and what moved the score.")
+    bool, Option("--explain", metavar="", help="Add a column on which words differ and what moved the score.")
 ]
 Output = Annotated[
     str,
@@ -22,13 +24,13 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="FILE",
-        help="The file to write, in the format of its ending.",
+        help="The file to write: .csv, .tsv, .jsonl, .parquet or .xlsx.",
         show_default=False,
     ),
 ]
 
 
-def _option(kind: Any, metavar: str | None, panel: str, help: str, *names: str) -> Any:
+def _option(kind: Any, metavar: str, panel: str, help: str, *names: str) -> Any:
     return Annotated[kind, Option(*names, metavar=metavar, help=help, rich_help_panel=panel)]
 
 
@@ -44,8 +46,8 @@ COMMON = {
     "threads": _option(
         int | None, "N", "Running", "How many cores to use. By default, all that are allowed."
     ),
-    "no_cache": _option(bool, None, "Running", "Neither read nor store cached vectors.", "--no-cache"),
-    "quiet": _option(bool, None, "Running", "Print no notes or progress.", "--quiet", "-q"),
+    "no_cache": _option(bool, "", "Running", "Neither read nor store cached vectors.", "--no-cache"),
+    "quiet": _option(bool, "", "Running", "Print no notes or progress.", "--quiet", "-q"),
 }
 MATCH_COLUMNS = {
     "text": _option(
@@ -56,6 +58,9 @@ MATCH_COLUMNS = {
     "catalogue_id": _option(str | None, "COL", "Columns", "The column of item ids."),
     "within": _option(str | None, "COL", "Columns", "Match only rows with the same value here."),
     "parent": _option(str | None, "COL", "Columns", "The column with the id of each topic's parent."),
+}
+LABELLED_COLUMNS = MATCH_COLUMNS | {
+    "text": _option(list[str] | None, "COL", "Columns", "A pair's two text columns, or those of the queries.")
 }
 
 Command = Callable[..., None]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from textkin.runtime.errors import TextkinError
 FORMAT = 1
 MANIFEST = "textkin.json"
 _ARRAYS = "arrays.safetensors"
+_OWN_FILE = re.compile(r"textkin\.json|arrays\.safetensors|[a-z]+-\d+\.trees\.json|\.DS_Store")
 
 
 def check_destination(folder: Path) -> None:
@@ -36,11 +38,9 @@ def check_destination(folder: Path) -> None:
         raise TextkinError(f"{folder} is a file. Give -o the name of a folder.")
     if folder.resolve() == Path.cwd():
         raise TextkinError("A model needs a folder of its own, not the current one. Give -o a new name.")
-    is_model = (folder / MANIFEST).is_file()
+    is_model = (folder / MANIFEST).is_file() and (folder / _ARRAYS).is_file()
     for file in sorted(folder.iterdir()):
-        if not (
-            is_model and (file.name in (MANIFEST, _ARRAYS, ".DS_Store") or file.name.endswith(".trees.json"))
-        ):
+        if not (is_model and file.is_file() and _OWN_FILE.fullmatch(file.name)):
             raise TextkinError(
                 f"{folder} holds {file.name}, which saving a model there would delete. Choose another -o."
             )
@@ -60,7 +60,8 @@ def digest(model: Model) -> str:
 
 
 def _files(model: Model) -> dict[str, bytes]:
-    arrays, files, heads = {}, {}, {}
+    arrays, files = {}, {}
+    heads: dict[str, list[dict[str, Any]]] = {}
     for job, head in model.heads.items():
         heads[job] = []
         for number, stage in enumerate(head.stages, 1):
@@ -96,7 +97,11 @@ def _files(model: Model) -> dict[str, bytes]:
 def load(folder: Path) -> Model:
     if not (folder / MANIFEST).is_file():
         found = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
-        raise TextkinError(f"{folder} is not a textkin model: {found}. For an encoder, use --encoder.")
+        if folder.is_file():
+            raise TextkinError(f"{folder} is a file. A model is the folder that textkin train wrote.")
+        raise TextkinError(
+            f"{folder} is not a textkin model: {found}. For a preset, use --preset; for an encoder, --encoder."
+        )
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
@@ -107,6 +112,8 @@ def load(folder: Path) -> Model:
         return _model(folder, manifest)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
+        if isinstance(error, json.JSONDecodeError | UnicodeDecodeError):
+            cause = f"{MANIFEST} is not valid JSON"
         raise TextkinError(
             f"The model {folder} is damaged ({cause}). Copy it again, or train it again."
         ) from error
@@ -126,7 +133,10 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
             if key.startswith(f"{name}.")
         }
 
-    def stage(name: str, entry: dict[str, Any]) -> Stage:
+    def stage(job: str, number: int, entry: dict[str, Any]) -> Stage:
+        name, earlier = f"{job}-{number}", [f"stage.{before}" for before in range(1, number)]
+        if entry["offset"] not in (None, *earlier):
+            raise ValueError(f"{name} builds on a stage that is not before it")
         parts = part_arrays(name)
         neutral = parts.pop("neutral")
         if len(neutral) != len(entry["signals"]):
@@ -136,10 +146,13 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
 
     arrays = tensors.load(verified(_ARRAYS))
     heads = {
-        job: Head(tuple(stage(f"{job}-{number}", entry) for number, entry in enumerate(entries, 1)))
+        job: Head(tuple(stage(job, number, entry) for number, entry in enumerate(entries, 1)))
         for job, entries in manifest["heads"].items()
     }
     checkpoints = tuple(Named(**entry) for entry in manifest["encoders"]["checkpoints"])
+    listed = sum(len(head.stages) for head in heads.values())
+    if not checkpoints or listed != sum(name.endswith(".neutral") for name in arrays):
+        raise ValueError(f"{MANIFEST} has lost an encoder or a stage")
     statistics = Statistics(**part_arrays("statistics")) if manifest["encoders"]["statistics"] else None
     encoders = Encoders(**manifest["encoders"] | {"checkpoints": checkpoints, "statistics": statistics})
     decisions = Decisions(**{name: float(value) for name, value in manifest["decisions"].items()})

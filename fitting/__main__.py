@@ -11,13 +11,10 @@ from textkin.models.presets import BUILT_IN, preset_encoders
 from textkin.runtime import settings
 from textkin.runtime.threads import single_blas
 
-# The dedupe thresholds come from `python -m benchmarks.quality dedupe`, on Quora's dev split and `written-dev`.
-_DECISIONS = {
-    "contextual": Decisions(dedupe_threshold=0.6, floor=0.03),
-    "contextual-other": Decisions(dedupe_threshold=0.6, floor=0.03),
-    "static": Decisions(dedupe_threshold=0.6, floor=0.03),
-    "static-other": Decisions(dedupe_threshold=0.6, floor=0.03),
-}
+# Each dedupe threshold is about where precision reaches 0.8 on Quora's dev split, and where over 80% of the near
+# misses in `written-dev` stay apart. A higher floor for `match` costs F2 on Khan's train links.
+_DEDUPE_THRESHOLDS = {"contextual": 0.6, "contextual-other": 0.7, "static": 0.65, "static-other": 0.75}
+_FLOOR = 0.03
 
 
 def main() -> None:
@@ -37,7 +34,8 @@ def main() -> None:
         measured = measure(binary, duplicate.signals(encoders), encoders)
         for name in (kind, f"{kind}-other"):
             heads["duplicate"] = duplicate.fit(measured, encoders, vectors=name == kind)
-            save(Model(name, encoders, heads, _DECISIONS[name]), BUILT_IN / name)
+            decisions = Decisions(dedupe_threshold=_DEDUPE_THRESHOLDS[name], floor=_FLOOR)
+            save(Model(name, encoders, heads, decisions), BUILT_IN / name)
             print(f"Wrote {BUILT_IN / name}")
 
 

@@ -17,13 +17,14 @@ from textkin.training.stages import apply, network_stage, typical
 # more on `neighbours` costs less AUC on a set that is left out.
 WEIGHTS = {
     "quora": 5,
+    "quora-neighbours": 1,
     "lcqmc": 0.7,
     "korean": 0.5,
     "paws": 0.5,
     "stsb": 0.5,
     "written": 2.5,
     "triples": 2,
-    "neighbours": 1,
+    "neighbours": 0.7,
     "edited": 0.4,
     "unrelated": 0.8,
     "unknown": 0.15,
@@ -101,7 +102,7 @@ def fit(measured: derive.Measured, encoders: Encoders, *, vectors: bool = True) 
 def sets(data: Path) -> dict[str, PairSet]:
     """The pairs to fit on, and `written-dev`, which is every tenth written row and is only judged."""
     folder, encoders = data / "pairs", preset_encoders("balanced")
-    stsb = derive.stsb(data)
+    quora, stsb = pairs(folder / "quora/train.csv"), derive.stsb(data)
     graded = derive.joined([stsb["english"], stsb["translated"], stsb["across"].sample(1500)])
     clear = graded.take(np.flatnonzero((graded.labels >= 0.88) | (graded.labels <= 0.66)))
     rows, triples = derive.written(), derive.written("triples")
@@ -113,7 +114,8 @@ def sets(data: Path) -> dict[str, PairSet]:
     english = derive.written_pairs([row for row in fitted if row["language"] == "en"], _WRITTEN)
     secret = [derive.enciphered(english.sample(100, seed), seed) for seed in range(8)]
     return {
-        "quora": pairs(folder / "quora/train.csv"),
+        "quora": quora,
+        "quora-neighbours": derive.question_neighbours(quora, 20_000, encoders),
         "lcqmc": pairs(folder / "lcqmc/dev.csv"),
         "korean": pairs(folder / "korean/train.csv"),
         "paws": pairs(folder / "paws/dev.csv"),
@@ -122,8 +124,8 @@ def sets(data: Path) -> dict[str, PairSet]:
         "triples": derive.written_pairs(triples, _TRIPLES),
         "neighbours": derive.joined(
             [
-                derive.neighbouring(fitted, ["anchor", "reworded"], encoders).sample(8000),
-                derive.neighbouring(triples, ["anchor", "same"], encoders).sample(6000),
+                derive.written_neighbours(fitted, "reworded", encoders),
+                derive.written_neighbours(triples, "same", encoders),
             ]
         ),
         "edited": derive.joined(

@@ -6,6 +6,8 @@ import string
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from benchmarks.datasets import PairSet, pairs
 from textkin.encoders.choice import Encoders
@@ -99,19 +101,39 @@ def renamed(source: PairSet, size: int) -> PairSet:
     return PairSet([text for text, _ in chosen], right, np.zeros(size))
 
 
-def neighbouring(rows: list[dict[str, str]], columns: list[str], encoders: Encoders) -> PairSet:
-    """Each text beside the nearest text of another row in its file's language: alike, and yet not the same."""
-    texts, places = distinct([row[column] for row in rows for column in columns])
-    vectors = Texts(texts, encoders).encodings[0].vectors[places]
-    languages = np.repeat(numbered([row["language"] for row in rows])[1], len(columns))
-    left, right = candidates([(vectors, vectors, len(columns) + 1)], languages, languages)
-    # Two rows now and then say the same by chance, so the very nearest are left out.
-    wanted = (left // len(columns) != right // len(columns)) & (
-        pair_products(vectors, left, vectors, right) < 0.9
+def neighbouring(
+    texts: list[str], meanings: np.ndarray, languages: np.ndarray, k: int, size: int, encoders: Encoders
+) -> PairSet:
+    """Each text beside its nearest in the same language that have another meaning, as a table's neighbours mostly do."""
+    found, places = distinct(texts)
+    vectors = Texts(found, encoders).main[places]
+    left, right = candidates([(vectors, vectors, k)], languages, languages)
+    # The very nearest often say the same though no label says so, and are left out.
+    cosines = pair_products(vectors, left, vectors, right)
+    wanted = (meanings[left] != meanings[right]) & (cosines < 0.91)
+    # The nearer a pair, the more it teaches.
+    wanted = np.flatnonzero(wanted)
+    chances = np.exp(40 * cosines[wanted].astype(float))
+    rows = np.random.default_rng(0).choice(
+        wanted, min(size, len(wanted)), replace=False, p=chances / chances.sum()
     )
-    return PairSet(
-        *([texts[at] for at in places[side[wanted]]] for side in (left, right)), np.zeros(wanted.sum())
-    )
+    return PairSet(*([texts[row] for row in side[rows]] for side in (left, right)), np.zeros(len(rows)))
+
+
+def written_neighbours(rows: list[dict[str, str]], same: str, encoders: Encoders) -> PairSet:
+    texts = [row[column] for row in rows for column in ("anchor", same)]
+    languages = numbered([row["language"] for row in rows])[1]
+    return neighbouring(texts, np.arange(len(texts)) // 2, np.repeat(languages, 2), 3, len(texts), encoders)
+
+
+def question_neighbours(source: PairSet, size: int, encoders: Encoders) -> PairSet:
+    """Neighbours among questions that have duplicates. Without them a head learns that a popular subject is enough."""
+    same = source.take(np.flatnonzero(source.labels))
+    texts, places = distinct(same.left + same.right)
+    graph = sparse.csr_array((same.labels, tuple(places.reshape(2, -1))), (len(texts), len(texts)))
+    rows = np.random.default_rng(0).permutation(len(texts))[:size]
+    meanings = connected_components(graph, directed=False)[1][rows]
+    return neighbouring([texts[row] for row in rows], meanings, np.zeros(size, int), 30, 30_000, encoders)
 
 
 def stsb(data: Path) -> dict[str, PairSet]:

@@ -30,7 +30,7 @@ def test_clean_removes_only_what_cannot_be_seen(text, cleaned):
         ("Ｂ２ ٤٢ ४२ ๔๒", "b2 42 42 42"),
         ("C++, C# and 5%", "c++ c# and 5%"),
         ("كِتَـاب יֶלֶד Ёж", "كتاب ילד еж"),
-        pytest.param("שָׁלוֹם", "שלום", marks=pytest.mark.xfail(strict=True, reason="keeps the shin dot")),
+        ("שָׁלוֹם", "שלום"),
         ("?!…", ""),
     ],
 )

@@ -1,6 +1,7 @@
 """Character n-grams in any script, hashed and counted with array operations."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -31,7 +32,7 @@ def count_grams(folded: Sequence[str]) -> sparse.csr_array:
     """How often each n-gram occurs in each folded text."""
     ends = np.cumsum([len(text) + 2 for text in folded], dtype=np.int64)
     cuts = [0, *(np.flatnonzero(np.diff(ends // _BLOCK_CHARACTERS)) + 1), len(folded)]
-    parts = [folded[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    parts = [folded[start:end] for start, end in pairwise(cuts)]
     return sparse.vstack(list(spread(_count, parts)), format="csr")
 
 
@@ -74,6 +75,12 @@ def weighted(counts: sparse.csr_array, weights: np.ndarray | None) -> sparse.csr
 def unit_rows(rows: sparse.csr_array) -> sparse.csr_array:
     lengths = np.sqrt(with_values(rows, np.square(rows.data)).sum(axis=1))
     return with_values(rows, rows.data / np.repeat(lengths, np.diff(rows.indptr)))
+
+
+def sketch(rows: sparse.csr_array, width: int) -> np.ndarray:
+    """Fold the columns into a few, with signs, so that dot products stay about the same."""
+    values = rows.data * (rows.indices // width % 2 * 2 - 1).astype(np.float32)
+    return sparse.csr_array((values, rows.indices % width, rows.indptr), (rows.shape[0], width)).toarray()
 
 
 def with_values(rows: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:

@@ -67,7 +67,9 @@ class StaticEncoder:
 
     @cached_property
     def _unknown(self) -> list[int]:
-        found = map(self.prepared.tokenizer.token_to_id, ("[UNK]", "<unk>"))
+        tokenizer = self.prepared.tokenizer
+        # A Unigram model does not tell its unknown token, which by custom is one of these two.
+        found = map(tokenizer.token_to_id, (getattr(tokenizer.model, "unk_token", None) or "[UNK]", "<unk>"))
         return [token for token in found if token is not None]
 
     def _whitened(self) -> np.ndarray:

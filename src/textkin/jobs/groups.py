@@ -32,8 +32,12 @@ def group(links: Links, sizes: np.ndarray, first_rows: np.ndarray) -> tuple[np.n
         if kept[text]:
             kept[neighbours[bounds[text] : bounds[text + 1]]] = False
     offers = np.flatnonzero(kept[other])
-    offers = offers[np.lexsort((other[offers], -scores[offers], one[offers]))]
-    best = offers[np.diff(one[offers], prepend=-1) > 0]
-    leaders, likeness = np.arange(count), np.ones(count)
-    leaders[one[best]], likeness[one[best]] = other[best], scores[best]
+    leaders, likeness, appeal = np.arange(count), np.ones(count), scores[offers]
+    for _ in range(2):
+        ranked = offers[np.lexsort((first_rows[other[offers]], -appeal, one[offers]))]
+        best = ranked[np.diff(one[ranked], prepend=-1) > 0]
+        leaders[one[best]], likeness[one[best]] = other[best], scores[best]
+        # A text that is linked to several kept ones then moves to the group that holds most of its links.
+        keys, ties = np.unique(one * count + leaders[other], return_inverse=True)
+        appeal = np.bincount(ties, scores)[np.searchsorted(keys, one[offers] * count + other[offers])]
     return leaders, likeness

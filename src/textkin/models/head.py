@@ -26,6 +26,7 @@ _FAMILIES = {
     "meaning.": "meaning",
     "spelling.": "spelling",
     "rarity.": "rare spellings",
+    "grams.": "rare spellings",
     "title_": "titles",
     "across.": "titles",
     "size.": "length",

@@ -7,6 +7,7 @@ import numpy as np
 
 from textkin.encoders.background import pooled_meaning
 from textkin.encoders.choice import Encoders
+from textkin.encoders.lexical import sketch
 from textkin.encoders.vectors import unit
 from textkin.search.products import Vectors, pair_products
 from textkin.signals.edits import Edits
@@ -16,6 +17,7 @@ from textkin.text.normalise import distinct
 
 # Brings the parts of a unit vector near the size of a standardised signal.
 _GAIN = np.float32(10)
+_SKETCH = 1024
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,14 @@ class PairSignals(Signals):
         return dict(
             zip(("cosine", "steep_cosine"), map(self._pairs.product, self._texts.rare_grams), strict=True)
         )
+
+    def _grams(self) -> Group:
+        """Which n-grams the texts have, and which they share, for a head to learn the ones that matter."""
+        first, second = (self._texts.gram_sets[side] for side in (self._pairs.left, self._pairs.right))
+        return {
+            "sum": sketch(first + second, _SKETCH) * _GAIN,
+            "shared": sketch(first.minimum(second), _SKETCH) * (1.5 * _GAIN),
+        }
 
     def _size(self) -> Group:
         shorter, longer = self._pairs.ends(np.log(self._texts.gram_counts))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from textkin.encoders.choice import Encoders
-from textkin.encoders.lexical import count_grams, weighted
+from textkin.encoders.lexical import count_grams, sketch, weighted, with_values
 from textkin.encoders.vectors import Encoding, Role, unit
 from textkin.runtime.progress import counted, note
 from textkin.text.normalise import fold
@@ -93,11 +93,9 @@ class Texts:
         static, vocabulary = self.encoders.static, self.words.vocabulary
         tokens = static.count_tokens(vocabulary)
         grams = count_grams([fold(word) for word in vocabulary])
-        signs = (grams.indices // _SKETCH % 2 * 2 - 1).astype(np.float32)
-        sketch = sparse.csr_array((signs, grams.indices % _SKETCH, grams.indptr), (len(vocabulary), _SKETCH))
         return WordVectors(
             meaning=unit(static.sums(tokens, static.weights)),
-            spelling=unit(sketch.toarray()),
+            spelling=unit(sketch(with_values(grams, np.ones_like(grams.data)), _SKETCH)),
             weight=np.minimum(tokens @ static.rarity, 1),
             numeric=np.array([word[-1].isdecimal() for word in vocabulary], bool),
         )

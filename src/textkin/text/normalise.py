@@ -11,7 +11,9 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
 )
 # Accents and vowel points that Latin, Greek, Cyrillic, Hebrew and Arabic writers often leave out.
-_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\u0670\u200c\u200d\ufe0f]")
+_OPTIONAL_MARKS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\ufe0f]"
+)
 # They join the parts of one word or code: "don't", "e-mail", "PS-LX350".
 _JOINERS = "-'‐‑’ʼ"
 

@@ -1,6 +1,7 @@
 """Splits texts into words, numbers and symbols, in any script."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,9 +42,9 @@ def as_written(texts: Sequence[str]) -> pl.Series:
 def canonical(word: str) -> str:
     """One spelling for a word in any case or width, and for a number in any digits."""
     if word[-1].isdecimal():
-        digits = fold(_THOUSANDS.sub("", word)).replace(" ", ".")
+        digits = fold(_THOUSANDS.sub("", word.lstrip("-−"))).replace(" ", ".")
         return "-" * (word[0] in "-−") + (digits.lstrip("0") or "0" if len(digits) == 2 else digits)
-    return word.casefold().replace("’", "'")
+    return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
 
 
 def split_words(texts: Sequence[str]) -> Words:

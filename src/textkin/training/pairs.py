@@ -17,7 +17,11 @@ from textkin.training.stages import measure_pairs
 from textkin.training.study import Study
 
 _SIGNALS = ("static", "spelling", "rarity", "size", "words")
-_VECTORS = ("change", "vectors")
+# Which way a change runs matters to sameness, and which spellings occur matters to relatedness.
+_VECTORS = {
+    "duplicate": ("change.", "vectors."),
+    "related": ("change.sum", "change.shared", "vectors.distance", "vectors.middle", "grams."),
+}
 
 
 def _steadying_pairs() -> tuple[list[str], list[str]]:
@@ -49,7 +53,8 @@ def train_pairs(
     )
     pairs.texts.encoders = encoders
     sample = PairSignals(pairs[:1])
-    signals, vectors = sample.names(*["meaning"] * encoders.contextual, *_SIGNALS), sample.names(*_VECTORS)
+    signals = sample.names(*["meaning"] * encoders.contextual, *_SIGNALS)
+    vectors = [name for name in sample.names("change", "vectors", "grams") if name.startswith(_VECTORS[task])]
     head = start.head(task)
     values = measure_pairs(pairs, signals + vectors, head)
     before = values[head.result]

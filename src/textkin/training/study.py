@@ -17,7 +17,6 @@ from textkin.training.stages import Values, apply, network_stage
 
 # In standard errors. Several stages are tried, so a lower bar lets luck through when labels are few.
 _MARGIN = 2.0
-RIDGE = 40
 # Below these amounts of evidence, a stage of that kind never won on the public sets.
 _TREES_FROM = 300
 _NETWORK_FROM = 800
@@ -78,19 +77,19 @@ class Study:
     @property
     def _ridge(self) -> float:
         """As if each weight had a normal prior. Graded labels vary less, and are less noisy, than yes and no."""
-        return RIDGE * float(np.var(self.labels[self._judged])) / len(self._judged)
+        return 40 * float(np.var(self.labels[self._judged])) / len(self._judged)
 
     def _projection(self) -> Plan:
         """Measured on Quora (77,000 labels) and SemRel (13,000): a few passes, with a penalty that falls with size."""
         rows = len(self._judged)
-        steps = int(np.clip(rows / 36, 150, 3000))
+        steps = int(np.clip(5.5 * np.sqrt(rows) + rows / 100, 150, 4000))
         return Plan(
             hidden=128,
             steps=steps,
             batch=256,
-            rate=0.002,
-            decay=8 / self.evidence,
-            direct_decay=0.03,
+            rate=0.0015,
+            decay=6 / self.evidence,
+            direct_decay=0.3,
             dropout=0.3,
         )
 

@@ -56,6 +56,9 @@ def textkin_says(capsys):
         ("score pairs.csv --encoding klingon", "klingon"),
         ("score pairs.csv -o out.doc", ".csv"),
         ("score pairs.csv -o absent/out.csv", "no folder"),
+        ("score pairs.csv -o ~absent/out.csv", "no folder"),
+        ("score pairs.csv --model ~absent/model", "no such folder"),
+        ("train related pairs.csv -o ~absent/model", "Cannot write"),
         ("score pairs.csv -o ./pairs.csv", "overwrite an input"),
         (
             "dedupe items.csv --text txt -o out.csv",
@@ -104,6 +107,11 @@ def test_a_pipe_gets_what_a_csv_file_does_and_standard_input_stands_for_a_file(
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path(name).read_bytes())))
     assert not textkin_says(f"{command} -o out.csv").out
     assert textkin_says(command.replace(name, "-")).out == Path("out.csv").read_text()
+
+
+def test_a_closed_standard_input_is_a_mistake(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", None)
+    assert run(["dedupe", "-"]) == 1 and "Standard input is closed" in capsys.readouterr().err
 
 
 def test_a_terminal_gets_a_readable_table(textkin_says, monkeypatch):

@@ -1,6 +1,7 @@
 """The options that every verb takes, and the run that they set up."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -8,11 +9,12 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from textkin.formats.columns import Records
+from textkin.formats.decoding import local
 from textkin.formats.labels import Links, read_links
 from textkin.formats.read import ReadOptions, read_table
 from textkin.formats.table import Table
 from textkin.formats.write import check_output, write_table
-from textkin.models.folder import check_destination
+from textkin.models.folder import check_destination, load
 from textkin.models.model import Model
 from textkin.models.presets import choose_model
 from textkin.runtime import settings
@@ -46,9 +48,10 @@ class Run:
     @cached_property
     def model(self) -> Model:
         given = self._options
-        return choose_model(
-            given.get("model"), given.get("preset"), given.get("encoder"), given.get("max_tokens")
-        )
+        model, preset, encoder = given.get("model"), given.get("preset"), given.get("encoder")
+        if isinstance(model, str | os.PathLike) and not (preset or encoder):
+            model = load(local(model))
+        return choose_model(model, preset, encoder, given.get("max_tokens"))
 
     def read(self, source: object, name: str) -> Table:
         return read_table(source, self.reading, name=name)
@@ -65,7 +68,7 @@ class Run:
         _check_inputs(inputs)
         if endings and _is_stream(output):
             raise TextkinError(f"This cannot go to standard output. Name a file that ends with {endings[0]}.")
-        path = None if output is None or _is_stream(output) else Path(output).expanduser()
+        path = None if output is None or _is_stream(output) else local(output)
         check_output(path, [*inputs, self._options.get("model"), self._options.get("encoder")], endings)
         return path
 
@@ -75,10 +78,10 @@ class Run:
             return None
         if _is_stream(output):
             raise TextkinError("A model cannot go to standard output. Give -o the name of a folder.")
-        path = Path(output).expanduser()
+        path = local(output)
         check_destination(path)
         start = self._options.get("model")
-        if isinstance(start, str | os.PathLike) and Path(start).expanduser().resolve() == path.resolve():
+        if isinstance(start, str | os.PathLike) and local(start).resolve() == path.resolve():
             raise TextkinError(
                 f"Writing {path} would overwrite the model given to --model. Choose another name."
             )
@@ -90,7 +93,10 @@ def _is_stream(place: object) -> bool:
 
 
 def _check_inputs(inputs: Iterable[object]) -> None:
-    if sum(map(_is_stream, inputs)) > 1:
+    streams = sum(map(_is_stream, inputs))
+    if streams and sys.stdin is None:
+        raise TextkinError("Standard input is closed. Name a file in place of -.")
+    if streams > 1:
         raise TextkinError("Only one input can come from standard input.")
 
 

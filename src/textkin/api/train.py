@@ -9,6 +9,7 @@ from typing import Unpack
 from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs
 from textkin.api.run import Options, Place, one_of, running
 from textkin.evaluation.metrics import beta_of
+from textkin.formats.decoding import local
 from textkin.models import folder
 from textkin.models.model import Model
 from textkin.runtime.errors import TextkinError
@@ -20,7 +21,7 @@ from textkin.training.pairs import train_pairs
 
 def load(model: Place) -> Model:
     """Open a model folder, to pass as `model=` to the other verbs."""
-    return folder.load(Path(model).expanduser())
+    return folder.load(local(model))
 
 
 def train(

@@ -26,9 +26,11 @@ WEIGHTS = {
     "triples": 2,
     "neighbours": 0.7,
     "edited": 0.4,
-    "unrelated": 0.8,
+    "unrelated": 1.2,
     "unknown": 0.15,
 }
+# Static vectors can seldom tell a rewording from an unrelated text, and must then say no.
+_STATIC_WEIGHTS = {"unrelated": 4, "neighbours": 1.5}
 # The share of duplicates that each set is shown with, where it is not a half. Quora's is its own.
 _RATES = {"quora": 0.37, "written": 0.55}
 _VECTORS = [
@@ -62,6 +64,8 @@ _DIFFERENT = [
     ("reworded", "reworded_different"),
 ]
 _WRITTEN = dict.fromkeys(_SAME, 1.0) | dict.fromkeys(_DIFFERENT, 0.0)
+# In a language that no encoder knows, a rewording leaves nothing to see.
+_VISIBLE = {columns: label for columns, label in _WRITTEN.items() if not (label and "reworded" in columns)}
 _TRIPLES = {("anchor", "same"): 1.0, ("anchor", "different"): 0.0, ("same", "different"): 0.0}
 
 
@@ -82,7 +86,11 @@ def signals(encoders: Encoders, *, vectors: bool = True) -> list[str]:
 
 def fit(measured: derive.Measured, encoders: Encoders, *, vectors: bool = True) -> Head:
     """Start from the cosine, at about the slope that the public sets give it, and learn a correction."""
-    values, labels, weights = derive.mixed(measured, WEIGHTS, dict.fromkeys(WEIGHTS, 0.5) | _RATES)
+    values, labels, weights = derive.mixed(
+        measured,
+        WEIGHTS | ({} if encoders.contextual else _STATIC_WEIGHTS),
+        dict.fromkeys(WEIGHTS, 0.5) | _RATES,
+    )
     start = linear({"meaning.cosine": 9}, -6.5) if encoders.contextual else linear({"static.cosine": 7}, -4.5)
     start = replace(start, neutral=typical(values, start.inputs))
     values["stage.1"] = apply(start, values)
@@ -111,7 +119,7 @@ def sets(data: Path) -> dict[str, PairSet]:
     own = derive.joined(
         [derive.written_pairs(fitted + triples, {("anchor", "anchor"): 1.0}), stsb["english"].sample(1500)]
     )
-    english = derive.written_pairs([row for row in fitted if row["language"] == "en"], _WRITTEN)
+    english = derive.written_pairs([row for row in fitted if row["language"] == "en"], _VISIBLE)
     secret = [derive.enciphered(english.sample(100, seed), seed) for seed in range(8)]
     return {
         "quora": quora,
@@ -133,7 +141,10 @@ def sets(data: Path) -> dict[str, PairSet]:
         ),
         "unrelated": derive.joined(
             [
-                derive.unrelated(own, 3000),
+                derive.unrelated(own, 1000),
+                derive.unrelated_within_languages(fitted, ["anchor", "reworded"]),
+                derive.unrelated_within_languages(triples, ["anchor"]),
+                derive.nonsense(400),
                 derive.unrelated(graded, 1500),
                 *(derive.unrelated(part, 60) for part in secret),
             ]

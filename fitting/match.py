@@ -10,6 +10,7 @@ from fitting.match_sets import families, task
 from textkin.encoders.choice import Encoders
 from textkin.jobs.match import batches, is_linked
 from textkin.models.head import Head, Stage, linear
+from textkin.models.model import Decisions
 from textkin.signals.context import ContextSignals
 from textkin.signals.lists import Lists, ListSignals
 from textkin.signals.sides import Catalogue, QueryTable
@@ -60,7 +61,9 @@ def _signals(encoders: Encoders) -> list[str]:
 
 
 def _lists(found: MatchSet, encoders: Encoders) -> tuple[Lists, np.ndarray]:
-    (lists,) = batches(QueryTable(found.queries), found.links.judged, Catalogue(found.catalogue, encoders))
+    (lists,) = batches(
+        QueryTable(found.queries), found.links.judged, Catalogue(found.catalogue, encoders), Decisions().depth
+    )
     return lists, is_linked(lists, found.links)
 
 

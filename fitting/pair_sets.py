@@ -3,6 +3,7 @@
 import random
 import re
 import string
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,31 @@ def unrelated(source: PairSet, size: int) -> PairSet:
     )
 
 
+def unrelated_within_languages(rows: list[dict[str, str]], columns: list[str]) -> PairSet:
+    """Each text beside a random other of its own language."""
+    chance, by_language = random.Random(0), defaultdict(list)
+    for row in rows:
+        by_language[row["language"]].append(row)
+    drawn = [(row, chance.choice(by_language[row["language"]])) for row in rows for _ in columns]
+    drawn = [pair for pair in drawn if pair[0] is not pair[1]]
+    left, right = ([pair[side][chance.choice(columns)] for pair in drawn] for side in (0, 1))
+    return PairSet(left, right, np.zeros(len(drawn)))
+
+
+def nonsense(size: int) -> PairSet:
+    """Pairs of random words in one unfamiliar script, or of random symbols."""
+    chance = random.Random(1)
+
+    def text(first: int, last: int) -> str:
+        words = (range(chance.randint(2, 5)) for _ in range(chance.randint(1, 7)))
+        return " ".join("".join(chr(chance.randint(first, last)) for _ in word) for word in words)
+
+    blocks = chance.choices(
+        [(0x1200, 0x1247), (0x1260, 0x12B0), (0x13A0, 0x13F0), (0x2200, 0x22FF), (0x2600, 0x27BF)], k=size
+    )
+    return PairSet(*([text(*block) for block in blocks] for _ in range(2)), np.zeros(size))
+
+
 def enciphered(source: PairSet, seed: int) -> PairSet:
     """The same pairs in a language that no encoder knows, where only spelling can tell how they relate."""
     chance = random.Random(seed)
@@ -48,6 +74,17 @@ def enciphered(source: PairSet, seed: int) -> PairSet:
     table = str.maketrans(dict(zip(letters, into, strict=True)))
     left, right = ([text.lower().translate(table) for text in side] for side in (source.left, source.right))
     return PairSet(left, right, source.labels)
+
+
+def lengthened(source: PairSet, size: int) -> PairSet:
+    """Two to four pairs run together in different orders, labelled with their mean."""
+    chance, left, right, labels = random.Random(0), [], [], []
+    for _ in range(size):
+        rows = chance.sample(range(len(source.labels)), chance.randint(2, 4))
+        left.append(" ".join(source.left[row] for row in rows))
+        right.append(" ".join(source.right[row] for row in chance.sample(rows, len(rows))))
+        labels.append(source.labels[rows].mean())
+    return PairSet(left, right, np.array(labels))
 
 
 def retyped(source: PairSet, size: int) -> PairSet:
@@ -142,7 +179,13 @@ def stsb(data: Path) -> dict[str, PairSet]:
     read = [pairs(data / "pairs" / "stsb" / f"{name}.csv") for name in names]
     train, dev, *translated = (PairSet(part.left, part.right, part.labels / 5) for part in read)
     across = [PairSet(dev.left, part.right, dev.labels) for part in translated]
-    return {"english": train, "translated": joined(translated), "across": joined(across)}
+    sentences = [PairSet(dev.left, part.left, np.full(len(dev.left), 0.98)) for part in translated]
+    return {
+        "translations": joined(sentences),
+        "english": train,
+        "translated": joined(translated),
+        "across": joined(across),
+    }
 
 
 def written(folder: str = "pairs") -> list[dict[str, str]]:

@@ -13,7 +13,9 @@ from textkin.training.stages import network_stage
 WEIGHTS = {
     "stsb": 1,
     "stsb-translated": 1,
-    "stsb-across": 0.05,
+    "stsb-across": 0.1,
+    "stsb-translations": 0.1,
+    "stsb-long": 1,
     "stsb-enciphered": 2,
     "quora": 0.1,
     "quora-enciphered": 0.3,
@@ -22,18 +24,20 @@ WEIGHTS = {
 }
 
 
+# The plain mix sees no pair across languages, where spelling says nothing, and more of those where it says all.
+_PLAIN_WEIGHTS = WEIGHTS | {"stsb-across": 0, "stsb-translations": 0, "stsb-long": 0, "stsb-enciphered": 6}
+_NUMBERS = ["words.odd_numbers_least", "words.odd_numbers_most"]
+
+
 def signals(encoders: Encoders) -> list[str]:
     words = [
-        f"words.{name}"
-        for name in ("unanswered_share_least", "unanswered_share_most", "unanswered_mass_most")
+        f"words.{name}_{end}"
+        for name in ("unanswered_share", "worst_word", "odd_words")
+        for end in ("least", "most")
     ]
     spelling = [f"spelling.{name}" for name in ("cosine", "root", "length", "length_ratio")]
-    return [
-        *["meaning.cosine", "meaning.strangeness"] * encoders.contextual,
-        "static.cosine",
-        *spelling,
-        *words,
-    ]
+    meaning = ["meaning.cosine", "meaning.strangeness"] * encoders.contextual
+    return [*meaning, "static.cosine", *spelling, *words, "words.unanswered_mass_most", *_NUMBERS]
 
 
 def _graded(data: Path, name: str, low: float) -> PairSet:
@@ -44,11 +48,14 @@ def _graded(data: Path, name: str, low: float) -> PairSet:
 def sets(data: Path) -> dict[str, PairSet]:
     stsb, quora = derive.stsb(data), _graded(data, "quora", 0.3)
     secret = [derive.enciphered(quora.sample(120, seed), seed) for seed in range(8)]
+    mixed = derive.joined([stsb["english"], derive.unrelated(stsb["english"], 1500)])
     written = derive.written_pairs(derive.written(), {("anchor", "reworded"): 1.0})
     return {
         "stsb": stsb["english"],
         "stsb-translated": stsb["translated"],
+        "stsb-long": derive.lengthened(mixed, 1200),
         "stsb-across": stsb["across"],
+        "stsb-translations": stsb["translations"],
         "stsb-enciphered": derive.joined(
             [derive.enciphered(stsb["english"].sample(150, seed), seed) for seed in range(12)]
         ),
@@ -62,11 +69,16 @@ def sets(data: Path) -> dict[str, PairSet]:
 
 
 def fit(measured: derive.Measured, encoders: Encoders) -> Head:
-    """The mean of a plain mix of meaning and spelling, which travels well, and a network that knows more."""
-    values, labels, weights = derive.mixed(measured, WEIGHTS)
+    """The mean of three views: a plain mix of meaning and spelling, a network, and one that also minds numbers.
+
+    Each step along that list suits STS-B's strict similarity better, and SemRel's loose relatedness worse.
+    """
     names = signals(encoders)
-    plain = network_stage(values, [names[0], "spelling.cosine"], labels, Plan(), weights=weights)
-    network = network_stage(
-        values, names, labels, Plan(hidden=16, steps=2000, rate=0.01, decay=2e-3), weights=weights
-    )
-    return Head((plain, network, linear({"stage.1": 0.5, "stage.2": 0.5})))
+    values, labels, weights = derive.mixed(measured, _PLAIN_WEIGHTS)
+    stages = [network_stage(values, [names[0], "spelling.cosine"], labels, Plan(), weights=weights)]
+    values, labels, weights = derive.mixed(measured, WEIGHTS)
+    for inputs in ([name for name in names if name not in _NUMBERS], names):
+        stages.append(
+            network_stage(values, inputs, labels, Plan(hidden=24, steps=2000, rate=0.01), weights=weights)
+        )
+    return Head((*stages, linear({f"stage.{number}": 1 / 3 for number in (1, 2, 3)})))

@@ -175,7 +175,9 @@ def test_every_member_passes_against_its_kept_row(words, threshold):
 def test_a_text_joins_a_kept_neighbour_and_no_kept_texts_are_linked(links, sizes):
     left, right = np.array([sorted(pair) for pair in links], np.int64).reshape(-1, 2).T
     leaders, scores = group(
-        Links(left, right, np.array(list(links.values()))), np.array(sizes), np.arange(10)
+        Links(left, right, np.array(list(links.values())), np.zeros(len(links))),
+        np.array(sizes),
+        np.arange(10),
     )
     kept = {text for text in range(10) if leaders[text] == text}
     assert set(leaders) == kept and not any(pair <= kept for pair in links)

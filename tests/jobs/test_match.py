@@ -4,8 +4,10 @@ import pytest
 
 import textkin
 from textkin import TextkinError
+from textkin.formats.columns import Records
 from textkin.jobs.match import Matches, cut
 from textkin.models.model import Decisions
+from textkin.signals.sides import QueryTable
 
 COLUMNS = ["query_id", "item_id", "rank", "score", "query_text", "item_text"]
 
@@ -174,14 +176,22 @@ def test_texts_with_no_letters_get_finite_scores(preset):
     assert len(rows) == 3 and all(0 <= row["score"] <= 1 for row in rows)
 
 
-@pytest.mark.parametrize("decisions", [Decisions(), Decisions(beta=0.5, recall_weight=1.4, floor=0.4)])
+@pytest.mark.parametrize(
+    "decisions", [Decisions(), Decisions(beta=0.5, recall_weight=1.4, floor=0.4), Decisions(assumed_links=2)]
+)
 def test_the_cut_agrees_with_trying_every_size(decisions):
     random = np.random.default_rng(0)
     lists = [np.sort(random.random(random.integers(1, 12)) ** 3)[::-1] for _ in range(60)]
     expected = []
     for scores in lists:
-        wanted = decisions.beta**2 * decisions.recall_weight * scores.sum()
+        wanted = decisions.beta**2 * max(decisions.recall_weight * scores.sum(), decisions.assumed_links)
         best = max(range(1, len(scores) + 1), key=lambda k: scores[:k].sum() / (wanted + k))
         expected += [place < best and scores[0] >= decisions.floor for place in range(len(scores))]
     queries = np.repeat(np.arange(60) * 2, [len(scores) for scores in lists])
-    assert cut(Matches(queries, queries, np.concatenate(lists), {}), decisions).tolist() == expected
+    topics = Records(
+        "topics", list(map(str, range(120))), {"text": ["a"] * 120}, None, ["root"] * 120, None, {}
+    )
+    assert (
+        cut(Matches(queries, queries, np.concatenate(lists), {}), decisions, QueryTable(topics)).tolist()
+        == expected
+    )

@@ -142,11 +142,14 @@ def context(lists, known=None):
 def test_rival_signals_agree_with_a_loop_over_each_contest(lists):
     logits, found = context(lists)
     root, parent = np.array([[0, 0, 0, 0, 0, 5, 5, 5, 8], [-1, 0, 0, 1, 1, -1, 5, 5, -1]])[:, lists.query]
-    vectors = lists.catalogue.view("static")[lists.item]
+    vectors, inner = lists.catalogue.view("static")[lists.item], np.isin(lists.query, parent)
     for at, logit in enumerate(logits):
         others = np.arange(len(lists)) != at
         same_item, same_list = (others & (values == values[at]) for values in (lists.item, lists.query))
-        rivals, chances = logits[same_item & (root == root[at])], 1 / (1 + np.exp(-logits[same_list]))
+        rivals, chances = (
+            logits[same_item & (root == root[at]) & (inner == inner[at])],
+            1 / (1 + np.exp(-logits[same_list])),
+        )
         expected = {
             "rivals.margin": logit - rivals.max(initial=UNLISTED),
             "rivals.rank": np.log1p((rivals > logit).sum()),
@@ -164,7 +167,7 @@ def test_a_known_link_takes_its_item_from_rivals_in_its_own_curriculum_only(list
     item = np.intersect1d(own, other)[:1]
     before, after = (
         context(lists, known)[1]["rivals.share"]
-        for known in (None, Known(np.arange(9) == 1, np.array([1]), item))
+        for known in (None, Known(np.arange(9) == 3, np.array([3]), item))
     )
     assert after[(lists.query == 2) & (lists.item == item)] < 0.05
     assert after[lists.query >= 5] == near(before[lists.query >= 5])

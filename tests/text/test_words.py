@@ -52,7 +52,7 @@ def test_a_capital_counts_unless_it_starts_the_text_or_stands_alone():
         ("07", "7"),
         ("00", "0"),
         ("007", "007"),
-        ("²", "²"),
+        ("²", "2"),
     ],
 )
 def test_a_word_or_number_has_one_spelling(word, spelling):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from textkin.formats.columns import Records
 from textkin.signals.sides import QueryTable
-from textkin.training.match import _branches
+from textkin.training.candidates import _branches
 from textkin.training.splits import split
 
 

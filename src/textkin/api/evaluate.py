@@ -82,7 +82,7 @@ def _matches(run: Run, inputs: Sequence[object], columns: Columns, by: str | Non
     model, table, catalogue = run.model, QueryTable(queries), Catalogue(items, run.model.encoders)
     parts: dict[str, list[Matches]] = {"model": [], "cosine": [], "lexical": []}
     known = known_links(model, table, catalogue)
-    for lists in batches(table, links.judged, catalogue):
+    for lists in batches(table, links.judged, catalogue, model.decisions.depth):
         parts["model"].append(
             as_matches(
                 lists, *score_lists(model, lists, ListSignals(lists), known, explain=not parts["model"])
@@ -96,7 +96,7 @@ def _matches(run: Run, inputs: Sequence[object], columns: Columns, by: str | Non
             each.queries,
             each.items,
             each.scores,
-            cut(each, model.decisions) & table.wanted[each.queries] if name == "model" else each.scores > 1,
+            cut(each, model.decisions, table, known) if name == "model" else each.scores > 1,
         )
         for name, each in found.items()
     }

@@ -125,6 +125,8 @@ def _evident_texts(profiles: dict[str, Profile]) -> list[str]:
 
 def pair_columns(table: Table) -> list[str]:
     """The columns that may hold a pair: two, one with both texts, or any other number if in doubt."""
+    if (first := table.find("first")) and (second := table.find("second")):
+        return [first, second]
     possible = _possible_texts(table, ())
     profiles = _profiles(table, possible)
     for columns in (possible, [column for column in possible if profiles[column].wordy]):

@@ -7,7 +7,7 @@ import numpy as np
 
 from textkin.encoders.lexical import rarity, weighted
 from textkin.formats.columns import Records
-from textkin.jobs.groups import Links, group
+from textkin.jobs.groups import Links, contradicted, earliest, group
 from textkin.jobs.score import score_pairs
 from textkin.models.model import Model
 from textkin.search.nearest import candidates
@@ -23,9 +23,10 @@ _NEIGHBOURS = 8
 _POSTINGS = 2000
 # A text with this many in its group may have had other duplicates crowded out of its neighbours.
 _CROWDED = 3
-# Neighbours that are less alike than this share of the threshold, in meaning and in spelling, are not scored.
+# Where neighbours are many, those less alike than this share of the threshold, in meaning and in spelling, are not scored.
 # On the same split that spares over half the work and under 0.1% of the links.
 _GATE = 0.75
+_GATE_FROM = 2000
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,9 @@ class Entries:
         signals = PairSignals(pairs)
         likeness = signals["meaning.cosine" if self.texts.encoders.contextual else "static.cosine"]
         near = np.maximum(likeness, signals["spelling.cosine"]) >= _GATE * threshold
+        near |= len(pairs) < _GATE_FROM
         left, right = left[near], right[near]
-        scores = self.score(left, right)
-        passed = scores >= threshold
-        return Links(left[passed], right[passed], scores[passed])
+        return Links(left, right, self.score(left, right), signals["spelling.cosine"][near])
 
     @cached_property
     def _views(self) -> list[Vectors]:
@@ -107,9 +107,12 @@ def _gather(entries: Entries, threshold: float) -> tuple[np.ndarray, np.ndarray]
     """Group, then let large groups look again among the kept, so that no count of neighbours caps a group."""
     everyone = np.arange(len(entries))
     leaders, scores, asking, kept = everyone, np.ones(len(entries)), everyone, everyone
+    seen = Links(everyone[:0], everyone[:0], scores[:0], scores[:0])
     while len(asking) and len(kept) > 1:
         sizes = np.bincount(leaders, minlength=len(entries))
-        joins, likeness = group(entries.links(asking, kept, threshold), sizes, entries.first_rows)
+        links = entries.links(asking, kept, threshold)
+        seen |= links
+        joins, likeness = group(links[links.scores >= threshold], sizes, entries.first_rows)
         carried = np.flatnonzero((joins[leaders] != leaders) & (leaders != everyone))
         scores = np.where(joins != everyone, likeness, scores)
         leaders = joins[leaders]
@@ -117,9 +120,11 @@ def _gather(entries: Entries, threshold: float) -> tuple[np.ndarray, np.ndarray]
         scores[carried] = entries.score(carried, leaders[carried])
         dropped = carried[scores[carried] < threshold]
         leaders[dropped], scores[dropped] = dropped, 1
+        dropped = np.union1d(dropped, contradicted(seen, leaders, scores, threshold))
+        leaders[dropped], scores[dropped] = dropped, 1
         grown = np.bincount(leaders, minlength=len(entries))
         before, kept = len(kept), np.flatnonzero(grown)
         asking = np.union1d(np.flatnonzero((grown >= _CROWDED) & (grown != sizes)), dropped)
         if len(kept) >= before:
             break
-    return leaders, scores
+    return earliest(seen[seen.scores >= threshold], leaders, scores, entries.first_rows)

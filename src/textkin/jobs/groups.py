@@ -1,17 +1,32 @@
 """Groups texts around kept ones, so that weak links cannot chain."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
+
+# A pair that fails though it is spelled this much alike is a near miss, not merely a distant pair. Lower values
+# cost F1 on Quora's dev split and keep no more of the written near misses apart.
+_NEAR_MISS = 0.65
 
 
 @dataclass(frozen=True)
 class Links:
-    """Pairs that passed the threshold, each given once."""
+    """Scored pairs, each given once."""
 
     left: np.ndarray
     right: np.ndarray
     scores: np.ndarray
+    spelling: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "Links":
+        return Links(self.left[rows], self.right[rows], self.scores[rows], self.spelling[rows])
+
+    def both_ways(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return np.append(self.left, self.right), np.append(self.right, self.left), np.tile(self.scores, 2)
+
+    def __or__(self, other: "Links") -> "Links":
+        both = Links(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
+        return both[np.unique((both.left << 32) + both.right, return_index=True)[1]]
 
 
 def group(links: Links, sizes: np.ndarray, first_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -21,8 +36,7 @@ def group(links: Links, sizes: np.ndarray, first_rows: np.ndarray) -> tuple[np.n
     its size, and the earlier wins a tie. No two kept texts are linked.
     """
     count = len(sizes)
-    one, other = np.concatenate([links.left, links.right]), np.concatenate([links.right, links.left])
-    scores = np.tile(links.scores, 2)
+    one, other, scores = links.both_ways()
     support = np.round(sizes + np.bincount(one, sizes[other] * scores, count), 6)
     by_text = np.argsort(one, kind="stable")
     neighbours, bounds = other[by_text], np.searchsorted(one[by_text], np.arange(count + 1))
@@ -41,3 +55,34 @@ def group(links: Links, sizes: np.ndarray, first_rows: np.ndarray) -> tuple[np.n
         keys, ties = np.unique(one * count + leaders[other], return_inverse=True)
         appeal = np.bincount(ties, scores)[np.searchsorted(keys, one[offers] * count + other[offers])]
     return leaders, likeness
+
+
+def contradicted(links: Links, leaders: np.ndarray, scores: np.ndarray, threshold: float) -> np.ndarray:
+    """The members that are near misses of at least as many surer texts in their group as they are duplicates of.
+
+    A vague text can pass against two that exclude each other, as "Switching 2FA" does against "Enable 2FA" and
+    "Disable 2FA". The one that passes less well must go.
+    """
+    members = leaders != np.arange(len(leaders))
+    inside = links[(leaders[links.left] == leaders[links.right]) & members[links.left] & members[links.right]]
+    weaker = np.where(scores[inside.left] < scores[inside.right], inside.left, inside.right)
+    votes = np.where(inside.scores >= threshold, 1, -1 * (inside.spelling >= _NEAR_MISS))
+    # The kept text is one more vote for each member.
+    return np.flatnonzero(np.bincount(weaker, votes, len(leaders)) + 1 <= 0)
+
+
+def earliest(
+    links: Links, leaders: np.ndarray, scores: np.ndarray, first_rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the texts that are linked to all the rest of their group, keep the one that comes first."""
+    count = len(leaders)
+    one, other, likeness = links[leaders[links.left] == leaders[links.right]].both_ways()
+    able = (np.bincount(one, minlength=count) == np.bincount(leaders)[leaders] - 1) | (
+        leaders == np.arange(count)
+    )
+    order = np.flatnonzero(able)[np.argsort(first_rows[able])]
+    groups, first = np.unique(leaders[order], return_index=True)
+    leaders, scores = order[first][np.searchsorted(groups, leaders)], scores.copy()
+    direct = leaders[one] == other
+    scores[one[direct]], scores[leaders] = likeness[direct], 1
+    return leaders, scores

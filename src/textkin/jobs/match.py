@@ -1,7 +1,7 @@
 """Matches queries to a catalogue: candidates, two passes of scoring, and a cut for each query."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from textkin.jobs.known import known_in, known_links
 from textkin.models.model import Decisions, Model
 from textkin.search.runs import Standing, place_in_run, ranges, sum_in_run
 from textkin.signals.context import ContextSignals, Known
-from textkin.signals.lists import DEPTH, Lists, ListSignals, find_lists
+from textkin.signals.lists import Lists, ListSignals, find_lists
 from textkin.signals.named import Rows, Signals, sigmoid
 from textkin.signals.sides import Catalogue, Queries, QueryTable, numbered
 
@@ -36,7 +36,7 @@ class Matches:
 
 
 def joined(parts: list[Matches]) -> Matches:
-    """Matches of different queries as one."""
+    """Several as one, with each query's rows in the order given."""
     nothing = np.empty(0, np.int64)
     names = dict.fromkeys(name for part in parts for name in part.effects)
     found = Matches(
@@ -48,7 +48,7 @@ def joined(parts: list[Matches]) -> Matches:
     return found[np.argsort(found.queries, kind="stable")]
 
 
-def batches(table: QueryTable, rows: np.ndarray, catalogue: Catalogue, depth: int = DEPTH) -> Iterator[Lists]:
+def batches(table: QueryTable, rows: np.ndarray, catalogue: Catalogue, depth: int) -> Iterator[Lists]:
     """The candidates of those rows and of their rivals, a few whole curricula at a time."""
     rows = table.with_rivals(rows)
     if not len(rows) or not len(catalogue):
@@ -57,7 +57,7 @@ def batches(table: QueryTable, rows: np.ndarray, catalogue: Catalogue, depth: in
     rows = rows[np.lexsort((numbered(table.records.ids)[1][rows], table.curricula[rows]))]
     number = (np.arange(len(rows)) - place_in_run(table.curricula[rows])) // _BATCH_QUERIES
     for batch in np.split(rows, np.flatnonzero(np.diff(number)) + 1):
-        if len(lists := find_lists(Queries(table, batch, catalogue), catalogue, max(depth, DEPTH))):
+        if len(lists := find_lists(Queries(table, batch, catalogue), catalogue, depth)):
             yield lists
 
 
@@ -125,21 +125,40 @@ def match_rows(
             np.setdiff1d(rows, parts[0].queries),
             (known.queries * stride + known.items)[known.labels == 0],
         )
-    depth = top + int(np.bincount(rejected // stride).max(initial=0)) if top else DEPTH
+    needed = (top or 0) + int(np.bincount(rejected // stride).max(initial=0))
     links = known_links(model, table, catalogue, known)
-    for lists in batches(table, rows if top else rows[table.wanted[rows]], catalogue, depth):
-        found = as_matches(lists, *score_lists(model, lists, ListSignals(lists), links, explain))
+
+    def scored(lists: Lists) -> Matches:
+        return as_matches(lists, *score_lists(model, lists, ListSignals(lists), links, explain))
+
+    for lists in batches(table, rows if top else rows[table.wanted[rows]], catalogue, model.decisions.depth):
+        found = scored(lists)
+        if top and model.decisions.depth < min(needed, len(catalogue)):
+            found = _extended(found, scored(find_lists(lists.queries, catalogue, needed)))
         found = found[np.isin(found.queries, rows) & ~np.isin(found.queries * stride + found.items, rejected)]
-        parts.append(found[place_in_run(found.queries) < top if top else cut(found, model.decisions)])
+        parts.append(
+            found[place_in_run(found.queries) < top if top else cut(found, model.decisions, table, links)]
+        )
     return joined(parts)
 
 
-def cut(matches: Matches, decisions: Decisions) -> np.ndarray:
+def _extended(found: Matches, deeper: Matches) -> Matches:
+    """Follow each list with the candidates of a deeper search, so that a large `--top` changes none of its scores."""
+    more = deeper[~np.isin((deeper.queries << 32) + deeper.items, (found.queries << 32) + found.items)]
+    last = np.searchsorted(found.queries, more.queries, side="right") - 1
+    return joined([found, replace(more, scores=np.minimum(more.scores, found.scores[last]))])
+
+
+def cut(matches: Matches, decisions: Decisions, table: QueryTable, known: Links | None = None) -> np.ndarray:
     """Mark each query's first k candidates, for the k with the greatest expected F-beta."""
     queries, scores = matches.queries, matches.scores
     size = place_in_run(queries) + 1
     links = decisions.recall_weight * np.bincount(queries, scores)[queries]
+    # Probabilities run low on an unfamiliar curriculum, and would cut its lists far too short.
+    familiar = np.isin(table.curricula, table.curricula[known.judged] if known else [])
+    links = np.maximum(links, decisions.assumed_links * (table.competing & ~familiar)[queries])
     expected = sum_in_run(scores, queries) / (decisions.beta**2 * links + size)
     best = np.zeros(queries.max(initial=0) + 1, np.int64)
     np.maximum.at(best, queries, size * (Standing(expected, queries).rank == 0))
-    return (size <= best[queries]) & (scores[np.arange(len(size)) - size + 1] >= decisions.floor)
+    likeliest = scores[np.arange(len(size)) - size + 1]
+    return (size <= best[queries]) & (likeliest >= decisions.floor) & table.wanted[queries]

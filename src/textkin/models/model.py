@@ -21,6 +21,10 @@ class Decisions:
     """A query's cut maximises its expected F-beta."""
     recall_weight: float = 1.0
     """The links expected of a query, as a multiple of its candidates' summed probabilities."""
+    assumed_links: float = 0.0
+    """The fewest links expected of a topic in a curriculum that the model was not trained on."""
+    depth: int = 30
+    """How many candidates each search gives a query."""
     floor: float = 0.0
     """A query whose best candidate is under this probability has no match."""
 

@@ -49,7 +49,7 @@ def choose_model(
             if max_tokens is None
             else replace(found, encoders=replace(found.encoders, max_tokens=max_tokens))
         )
-    encoders = preset_encoders(preset or "balanced", encoder and os.fspath(encoder), max_tokens)
+    encoders = preset_encoders(preset or "balanced", os.fspath(encoder) if encoder else None, max_tokens)
     # Part of the duplicate head reads the default encoder's own vectors, so other encoders have heads without it.
     own = encoders.checkpoints[0].name == DEFAULT_ENCODER
     heads = _built_in(("contextual" if encoders.contextual else "static") + ("" if own else "-other"))

@@ -1,11 +1,13 @@
 """Dot products of chosen rows, for dense and sparse vectors alike."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
 from textkin.runtime.threads import blocks, spread
 
-Vectors = np.ndarray | sparse.csr_array
+Vectors: TypeAlias = np.ndarray | sparse.csr_array
 
 # Small enough that the gathered rows stay in a core's cache.
 _BLOCK_VALUES = 400_000

@@ -41,6 +41,8 @@ def align(
             cube.max(axis=1).T * left_weights[rows[part]],
             cube.max(axis=0).T * right_weights[columns[part]],
         )
-        return np.sum(ends, axis=2)
+        return np.sum(ends, axis=2) * (
+            np.minimum(left_tokens[rows[part], 0], right_tokens[columns[part], 0]) >= 0
+        )
 
     return np.hstack([np.empty((2, 0), np.float32), *spread(both_ways, blocks(len(rows), _BLOCK_PAIRS))])

@@ -55,10 +55,16 @@ def _against(logits: np.ndarray, keys: np.ndarray) -> Group:
     }
 
 
+def _contests(lists: Lists) -> np.ndarray:
+    """A key for each item in each curriculum. Topics with subtopics compete apart: a parent is no rival to its child."""
+    queries = lists.queries
+    return (queries.curricula * 2 + queries.has_subtopics)[lists.query] * len(lists.catalogue) + lists.item
+
+
 def _rivals(lists: Lists, logits: np.ndarray) -> Group:
     """Only the queries of one curriculum compete for an item."""
     queries, catalogue = lists.queries, lists.catalogue
-    found = _against(logits, queries.curricula[lists.query] * len(catalogue) + lists.item)
+    found = _against(logits, _contests(lists))
     share = found["share"]
     density = (queries.rivals + 1) / np.append(np.bincount(catalogue.groups), 1)[queries.groups]
     return {
@@ -77,9 +83,7 @@ def _rivals(lists: Lists, logits: np.ndarray) -> Group:
 def _kinship(lists: Lists, logits: np.ndarray) -> np.ndarray:
     """How like the query is to the rivals that want the item. Topics that say the same may share their items."""
     vectors = lists.queries.view(lists.catalogue.dense_views[0])
-    contest = np.unique(
-        lists.queries.curricula[lists.query] * len(lists.catalogue) + lists.item, return_inverse=True
-    )[1]
+    contest = np.unique(_contests(lists), return_inverse=True)[1]
     return _likeness(vectors, contest, lists.query, sigmoid(logits) ** 2, lists.catalogue.ordinary)
 
 
@@ -90,8 +94,8 @@ def _tree(lists: Lists, logits: np.ndarray) -> Group:
     parent = np.where(tree.above(topic) < 0, topic, tree.above(topic))
     grandparent = np.where(tree.above(parent) < 0, parent, tree.above(parent))
     curriculum = lists.queries.curricula[lists.query]
-    share = _against(logits, curriculum * stride + lists.item)["share"]
-    found = {}
+    share = _against(logits, _contests(lists))["share"]
+    found: Group = {}
     for name, ancestor in (("siblings", parent), ("cousins", grandparent)):
         branch = np.unique(curriculum * len(tree.parents) + ancestor, return_inverse=True)[1]
         keys = branch * stride + lists.item

@@ -105,6 +105,7 @@ class Edits:
         shared = np.flatnonzero(~odd)
         pair, steps = side.pair[shared][1:], np.diff(side.partner[shared])
         backward = total(steps < 0, pair)
+        unbroken = (steps == 1) & (np.diff(shared) == 1) & (np.diff(side.pair[shared]) == 0)
         heavy = np.flatnonzero(~odd & ((weight > 0.6) | numeric))
         return {
             "odd_words": np.log1p(np.minimum(total(odd), 20)),
@@ -120,6 +121,5 @@ class Edits:
             "moved": np.minimum(backward, 1),
             "swapped": np.minimum(backward, 2) // 2,
             "reordered": np.minimum(total(np.diff(side.partner[heavy]) < 0, side.pair[heavy][1:]), 2),
-            "runs": total((steps == 1) & (np.diff(shared) == 1), pair)
-            / np.maximum(total(weight >= 0) - 1, 1),
+            "runs": total(unbroken, pair) / np.maximum(total(weight >= 0) - 1, 1),
         }

@@ -13,8 +13,7 @@ from textkin.signals.alignment import align
 from textkin.signals.named import Group, Signals
 from textkin.signals.sides import Blend, Catalogue, Queries, numbered
 
-DEPTH = 30
-# A list is summed up by its best few, so that asking for a longer one leaves the scores nearly as they were.
+# A list is summed up by its best few.
 _LEADERS = 10
 # Each item also names its closest topics, in a curriculum large enough for that to mean something.
 _CLAIMS = 3
@@ -39,23 +38,25 @@ class Lists:
         )
 
 
-def find_lists(queries: Queries, catalogue: Catalogue, depth: int = DEPTH) -> Lists:
+def find_lists(queries: Queries, catalogue: Catalogue, depth: int) -> Lists:
     views = [*catalogue.dense_views, "spelling"]
     searches = [(queries.view(view), catalogue.view(view), depth) for view in views]
     stride, query, item = len(catalogue), *candidates(searches, queries.groups, catalogue.groups)
     keys = [query * stride + item]
     for topics in members(queries.curricula).values() if queries.rivals.any() else ():
         if len(topics) >= _CLAIMS_FROM:
-            query, item = _claims(queries, topics, catalogue)
+            query, item = _claims(queries, topics, catalogue, depth)
             keys.append(query * stride + item)
     return Lists(queries, catalogue, *np.divmod(distinct_values(np.concatenate(keys)), stride))
 
 
-def _claims(queries: Queries, topics: np.ndarray, catalogue: Catalogue) -> tuple[np.ndarray, np.ndarray]:
+def _claims(
+    queries: Queries, topics: np.ndarray, catalogue: Catalogue, depth: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The search in reverse, for one curriculum: an item that is close to no topic still belongs to its closest."""
     asking, items = (side.view(catalogue.dense_views[0]) for side in (queries, catalogue))
     item, topic = candidates([(items, asking[topics], _CLAIMS)], catalogue.groups, queries.groups[topics])
-    best = Standing(pair_products(asking, topics[topic], items, item), topic).rank < DEPTH
+    best = Standing(pair_products(asking, topics[topic], items, item), topic).rank < depth
     return topics[topic[best]], item[best]
 
 
@@ -70,7 +71,7 @@ def standing(values: np.ndarray, query: np.ndarray, missing: float = 0.0) -> Gro
         "lead": np.maximum(values - leaders[:, 1][query], 0),
         "excess": values - usual,
         "relative": np.clip((values - usual) / (leaders.std(axis=1)[query] + 0.02), -6, 6),
-        "rank": np.log1p(np.minimum(found.rank, DEPTH)),
+        "rank": np.log1p(np.minimum(found.rank, 3 * _LEADERS)),
     }
 
 

@@ -18,9 +18,10 @@ from textkin.text.normalise import clean, distinct, join_fields
 
 # The weights of a topic's parent, grandparent and so on beside its own text. On Khan's train links, more costs F2.
 _ANCESTORS = np.array([0.08, 0.04, 0.02], np.float32)
-# A text that its curriculum repeats, such as "Exercises", says little, so its ancestors gain weight with each
-# repeat after the first, up to this many times.
-_MOST_REPEATS = 12
+# A text such as "Exercises" says little by itself. Its ancestors gain weight as it gets shorter than this many
+# bytes, and with each time that its curriculum repeats it.
+_TERSE = 30
+_MOST_REPEATS = 6
 
 Key = TypeVar("Key", str, tuple)
 
@@ -152,6 +153,12 @@ class Catalogue(Side):
         return texts.encodings[int(kind.removeprefix("meaning_")) - 1].vectors
 
 
+def numbered_curricula(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each topic's curriculum, numbered from 0, and how many other topics are in it."""
+    _, curricula, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    return curricula, sizes[curricula] - 1
+
+
 class QueryTable:
     """Every row of the queries, before any is encoded."""
 
@@ -162,6 +169,7 @@ class QueryTable:
         self.wanted = self.wording.filled & np.array(records.wanted or True)
         # A topic that is to get no items takes none from the others.
         self.curricula = np.where(self.wanted, self.tree.roots[rows], -1 - rows)
+        self.competing = numbered_curricula(self.curricula)[1] > 0
 
     def with_rivals(self, rows: np.ndarray) -> np.ndarray:
         """Those rows, less the blank ones, and all that compete with them."""
@@ -177,14 +185,17 @@ class Queries(Side):
         whole, titles = ([[texts[row] for row in rows]] for texts in (wording.whole, wording.titles))
         place = {name: at for at, name in enumerate(catalogue.group_names)}
         self.groups = np.array([place.get(groups[row], -1) for row in rows], np.int64)
-        _, self.curricula, sizes = np.unique(table.curricula[rows], return_inverse=True, return_counts=True)
-        self.rivals = sizes[self.curricula] - 1
+        self.curricula, self.rivals = numbered_curricula(table.curricula[rows])
+        self.has_subtopics = np.isin(rows, tree.above(rows[table.wanted[rows]]))
         weights, nodes = np.ones((len(rows), 1), np.float32), tree.above(rows)
         if (nodes >= 0).any():
             for _ in _ANCESTORS:
                 above = [wording.titles[node] if 0 <= node < len(wording.titles) else "" for node in nodes]
                 whole, titles, nodes = [*whole, above], [*titles, above], tree.above(nodes)
             _, same = numbered(list(zip(self.curricula.tolist(), whole[0], strict=True)))
-            repeats = np.clip(np.bincount(same)[same] - 1, 1, _MOST_REPEATS).astype(np.float32)
-            weights = np.hstack([weights, np.outer(repeats, _ANCESTORS)])
+            repeats = np.minimum(np.bincount(same)[same] - 1, _MOST_REPEATS)
+            terse = np.clip([(_TERSE - len(text.encode())) / 20 for text in whole[0]], 0, 1)
+            weights = np.hstack(
+                [weights, np.outer(1 + 3 * repeats + 5 * terse, _ANCESTORS)], dtype=np.float32
+            )
         super().__init__(whole, titles, weights, catalogue, "query")

@@ -43,12 +43,15 @@ def fit_network(
     turns = chance.permutation(np.searchsorted(totals, (np.arange(count) + 0.5) * totals[-1] / count))
     vectors = sum(column.shape[1] for column in columns if column.ndim == 2)
     sample = as_rows(column[turns[:8192]] for column in columns)
-    centre, spread = sample.mean(axis=0), sample.std(axis=0)
+    centre, spread = np.asarray(sample.mean(axis=0)), sample.std(axis=0)
     scale = np.where(spread > 1e-4, 1 / np.maximum(spread, 0.02), 0).astype(np.float32)
     centre[:mirrored], scale[:vectors] = 0, 1
     width = len(centre)
     hidden, output = chance.normal(0, width**-0.5, (width, plan.hidden)), chance.normal(0, 0.05, plan.hidden)
     adam = _Adam([np.zeros(width), np.zeros(1), hidden, np.zeros(plan.hidden), output])
+    # One table of the single signals is far quicker to draw rows from than each by itself.
+    singles = as_rows(column for column in columns if column.ndim == 1)
+    columns = [*(column for column in columns if column.ndim == 2), singles]
     for step, batch in enumerate(turns.reshape(plan.steps, -1)):
         rows = as_rows(column[batch] for column in columns)
         rows -= centre

@@ -24,15 +24,16 @@ _VECTORS = {
 }
 
 
-def _steadying_pairs() -> tuple[list[str], list[str]]:
-    """Translations and unrelated sentences, which labels seldom cover. Training keeps their scores as they were."""
-    rows = [
-        line.split("\t")
-        for line in files(__package__).joinpath("translations.tsv").read_text("utf-8").splitlines()
+def _steadying_pairs() -> tuple[list[str], list[str], np.ndarray]:
+    """Translations and unrelated sentences, which labels seldom cover and training must not unlearn."""
+    lines = files(__package__).joinpath("translations.tsv").read_text("utf-8").splitlines()
+    rows = [line.split("\t") for line in lines]
+    same = [pair for row in rows for pair in combinations(row, 2)]
+    unrelated = [
+        (row[0], text) for row, other in zip(rows, [*rows[1:], rows[0]], strict=True) for text in other
     ]
-    pairs = [pair for row in rows for pair in combinations(row, 2)]
-    pairs += [(row[0], text) for row, other in zip(rows, [*rows[1:], rows[0]], strict=True) for text in other]
-    return [left for left, _ in pairs], [right for _, right in pairs]
+    left, right = map(list, zip(*same, *unrelated, strict=True))
+    return left, right, np.repeat([0.95, 0.02], [len(same), len(unrelated)])
 
 
 def train_pairs(
@@ -58,26 +59,31 @@ def train_pairs(
     head = start.head(task)
     values = measure_pairs(pairs, signals + vectors, head)
     before = values[head.result]
-    weights = np.append(np.ones(count), np.full(len(extra[0]), np.clip(count / 5000, 0.03, 2)))
+    weights = np.append(np.ones(count), np.full(len(extra[0]), np.clip(count / 5000, 0.3, 2)))
     folds = split(pairs.left[:count], pairs.right[:count])
+    # Static vectors cannot see a translation, so there the steadying pairs only keep the scores that they had.
     study = Study(
-        head, values, np.append(labels, sigmoid(before[count:])), weights, folds, np.arange(len(pairs)), count
+        head,
+        values,
+        np.append(labels, extra[2] if encoders.contextual else sigmoid(before[count:])),
+        weights,
+        folds,
+        np.arange(len(pairs)),
+        count,
     )
     study.grow(signals, vectors)
-    figures = {
-        name: _figures(task, labels, logits[:count])
-        for name, logits in (("untrained", before), ("trained", study.logits))
-    }
-    # A better loss can come with a worse order.
+    untrained, trained = (_figures(task, labels, logits[:count]) for logits in (before, study.logits))
+    # A better loss can come with a worse order. Recalibrating alone leaves the order as it was.
     order = "spearman" if task == "related" else "auc"
-    if figures["trained"][order] < figures["untrained"][order]:
+    if trained[order] <= untrained[order]:
         study.rewind()
-        figures["trained"] = _figures(task, labels, study.logits[:count])
+        trained = _figures(task, labels, study.logits[:count]) | {order: untrained[order]}
     validation = {
         "labels": count,
         "folds": len(folds),
         "stages": study.kept,
-        **(figures if study.kept else dict.fromkeys(figures, figures["untrained"])),
+        "untrained": untrained,
+        "trained": trained,
     }
     uses_statistics = set(study.kept) - {"recalibration"}
     model = Model(

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 # It must be set before the import, which is when the runtime decides.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -13,7 +13,7 @@ onnxruntime.disable_telemetry_events()
 
 # int8 has signed weights, which are twice as fast but overflow on x86 without VNNI; uint8 is right everywhere.
 Precision = Literal["int8", "uint8", "float32"]
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def open_session(graph: Path | bytes) -> Session:

@@ -67,14 +67,18 @@ def rarity(counts: sparse.csr_array) -> np.ndarray:
 
 def weighted(counts: sparse.csr_array, weights: np.ndarray | None) -> sparse.csr_array:
     """Unit rows of TF-IDF. With no `weights`, every column that is present counts the same."""
-    if weights is None:
-        return unit_rows(with_values(counts, np.ones_like(counts.data)))
-    return unit_rows(with_values(counts, (1 + np.log(counts.data)) * weights[counts.indices]))
+    values = np.ones_like(counts.data)
+    if weights is not None:
+        values += np.log(counts.data)
+        values *= weights[counts.indices]
+    return unit_rows(with_values(counts, values))
 
 
 def unit_rows(rows: sparse.csr_array) -> sparse.csr_array:
+    """Scale the rows to length 1, in place."""
     lengths = np.sqrt(with_values(rows, np.square(rows.data)).sum(axis=1))
-    return with_values(rows, rows.data / np.repeat(lengths, np.diff(rows.indptr)))
+    rows.data /= np.repeat(np.maximum(lengths, 1e-12), np.diff(rows.indptr))
+    return rows
 
 
 def sketch(rows: sparse.csr_array, width: int) -> np.ndarray:

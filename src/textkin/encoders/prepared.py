@@ -1,9 +1,11 @@
 """The files derived from a checkpoint, made once and kept so that later runs start fast."""
 
 import json
+import mmap
 import os
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -73,11 +75,22 @@ class Prepared:
                 ) from error
 
     def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """An array mapped from disk. Each call maps it anew, so that its pages go when its user is done."""
+
         def write(draft: Path) -> None:
             with draft.open("wb") as stream:
                 np.save(stream, compute())
 
-        return self.load(f"{name}.npy", write, lambda path: np.asarray(np.load(path, mmap_mode="r")))
+        def read(path: Path) -> Callable[[], np.ndarray]:
+            found = np.load(path, mmap_mode="r")
+            # Held open, the file outlives a cache that is emptied meanwhile.
+            stream, kind, offset, shape = path.open("rb"), found.dtype, found.offset, found.shape
+            weakref.finalize(self, stream.close)
+            return lambda: np.ndarray(
+                shape, kind, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ), offset
+            )
+
+        return self.load(f"{name}.npy", write, read)()
 
     @property
     def tokenizer(self) -> Tokenizer:

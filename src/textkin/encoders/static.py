@@ -25,7 +25,7 @@ class StaticEncoder:
 
     def encode(self, texts: Sequence[str], role: Role = "text") -> Encoding:
         counts = self.count_tokens(texts)
-        vectors = unit(self.sums(counts, self.weights))
+        vectors = self.pooled(counts, self.weights)
         return Encoding(vectors, counts.sum(axis=1), np.zeros(len(texts), bool))
 
     def count_tokens(self, texts: Sequence[str]) -> sparse.csr_array:
@@ -33,8 +33,8 @@ class StaticEncoder:
         parts = [self._count(texts[part]) for part in blocks(len(texts), _BLOCK_TEXTS) or [slice(0)]]
         return sparse.vstack(parts, format="csr")
 
-    def sums(self, counts: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
-        """The sum of each text's token vectors, each times its weight."""
+    def pooled(self, counts: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+        """The unit vector of each text's token vectors, each times its weight."""
         table = self.table
         sums = np.empty((counts.shape[0], table.shape[1]), np.float32)
 
@@ -46,7 +46,7 @@ class StaticEncoder:
             sums[part] = sparse.csr_array((values, columns, block.indptr), (block.shape[0], len(used))) @ rows
 
         list(spread(fill, blocks(len(sums), _BLOCK_TEXTS)))
-        return sums
+        return unit(sums, in_place=True)
 
     @property
     def table(self) -> np.ndarray:

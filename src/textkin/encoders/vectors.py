@@ -24,7 +24,9 @@ class Encoder(Protocol):
         """Encode distinct, cleaned texts."""
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray, *, in_place: bool = False) -> np.ndarray:
     """Scale rows to length 1. A row of zeros stays so."""
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return vectors / np.maximum(lengths, np.float32(1e-12))[:, None]
+    return np.divide(
+        vectors, np.maximum(lengths, np.float32(1e-12))[:, None], out=vectors if in_place else None
+    )

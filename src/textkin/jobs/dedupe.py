@@ -106,16 +106,15 @@ def dedupe_rows(records: Records, model: Model, threshold: float) -> Groups:
 def _gather(entries: Entries, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """Group, then let large groups look again among the kept, so that no count of neighbours caps a group."""
     everyone = np.arange(len(entries))
-    leaders, scores, asking, kept = everyone, np.ones(len(entries)), everyone, everyone
+    leaders, scores, asking, among = everyone, np.ones(len(entries)), everyone, everyone
     seen = Links(everyone[:0], everyone[:0], scores[:0], scores[:0])
-    while len(asking) and len(kept) > 1:
+    while len(asking) and len(among) > 1:
         sizes = np.bincount(leaders, minlength=len(entries))
-        links = entries.links(asking, kept, threshold)
+        links = entries.links(asking, among, threshold)
         seen |= links
         joins, likeness = group(links[links.scores >= threshold], sizes, entries.first_rows)
         carried = np.flatnonzero((joins[leaders] != leaders) & (leaders != everyone))
-        scores = np.where(joins != everyone, likeness, scores)
-        leaders = joins[leaders]
+        leaders, scores = joins[leaders], np.where(joins != everyone, likeness, scores)
         # A group that joins another brings only those members that pass against the new kept text.
         scores[carried] = entries.score(carried, leaders[carried])
         dropped = carried[scores[carried] < threshold]
@@ -123,8 +122,13 @@ def _gather(entries: Entries, threshold: float) -> tuple[np.ndarray, np.ndarray]
         dropped = np.union1d(dropped, contradicted(seen, leaders, scores, threshold))
         leaders[dropped], scores[dropped] = dropped, 1
         grown = np.bincount(leaders, minlength=len(entries))
-        before, kept = len(kept), np.flatnonzero(grown)
-        asking = np.union1d(np.flatnonzero((grown >= _CROWDED) & (grown != sizes)), dropped)
-        if len(kept) >= before:
+        if np.count_nonzero(grown) >= np.count_nonzero(sizes):
             break
+        asking = np.union1d(np.flatnonzero((grown >= _CROWDED) & (grown != sizes)), dropped)
+        # Any other duplicate of theirs is in a group that has met one of their members, or is crowded itself.
+        one, other, _ = seen.both_ways()
+        among = np.union1d(
+            leaders[other[np.isin(leaders[one], asking)]],
+            np.union1d(asking, np.flatnonzero(grown >= _CROWDED)),
+        )
     return earliest(seen[seen.scores >= threshold], leaders, scores, entries.first_rows)

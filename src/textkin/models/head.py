@@ -58,11 +58,11 @@ class Stage:
 
     def logits(self, columns: list[np.ndarray]) -> np.ndarray:
         rows = as_rows(columns)
-        logits = self.scorer.logits(rows)
-        if self.mirrored:
-            rows[:, : self.mirrored] *= -1
-            logits = (logits + self.scorer.logits(rows)) / 2
-        return logits
+        return (
+            self.scorer.logits(rows, self.mirrored)
+            if isinstance(self.scorer, Network)
+            else self.scorer.logits(rows)
+        )
 
 
 def as_rows(columns: Iterable[np.ndarray]) -> np.ndarray:

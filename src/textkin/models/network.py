@@ -13,9 +13,13 @@ class Network:
     hidden_bias: np.ndarray
     output: np.ndarray
 
-    def logits(self, rows: np.ndarray) -> np.ndarray:
-        return (
-            rows @ self.direct
-            + np.maximum(rows @ self.hidden + self.hidden_bias, 0) @ self.output
-            + self.bias
-        )
+    def logits(self, rows: np.ndarray, mirrored: int = 0) -> np.ndarray:
+        """With `mirrored`, the mean over both signs of that many columns, from the first."""
+        rest = rows[:, mirrored:]
+        hidden = rest @ self.hidden[mirrored:] + self.hidden_bias
+        if mirrored:
+            signed = rows[:, :mirrored] @ self.hidden[:mirrored]
+            active = (np.maximum(hidden + signed, 0) + np.maximum(hidden - signed, 0)) / 2
+        else:
+            active = np.maximum(hidden, 0)
+        return rest @ self.direct[mirrored:] + active @ self.output + self.bias

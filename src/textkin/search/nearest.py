@@ -7,11 +7,10 @@ from scipy import sparse
 
 from textkin.encoders.lexical import with_values
 from textkin.runtime.progress import progress
-from textkin.runtime.threads import blocks, spread
+from textkin.runtime.threads import blocks, spread, thread_count
 from textkin.search.products import Vectors, take
 from textkin.search.runs import distinct_values, members, sum_in_run
 
-_QUERY_BLOCK = 256
 _ITEM_BLOCK = 16_384
 # Unit vectors rounded to this grid have products that float32 holds exactly. The neighbours are then the same
 # whichever kernel the BLAS picks for a block, and so whatever other queries are in it.
@@ -46,7 +45,7 @@ def candidates(
 def nearest(queries: Vectors, items: Vectors, k: int, postings: int = _POSTINGS) -> Found:
     """Up to `k` items with the greatest dot product for each query, as positions in no set order."""
     search = _DenseSearch(items) if isinstance(items, np.ndarray) else _SparseSearch(items, postings)
-    parts, found = blocks(queries.shape[0], _QUERY_BLOCK), []
+    parts, found = blocks(queries.shape[0], search.BLOCK), []
     with progress("Searching", queries.shape[0], "texts") as advance:
         for part, (rows, columns) in zip(
             parts, spread(lambda part: search(queries[part], k), parts), strict=True
@@ -57,6 +56,8 @@ def nearest(queries: Vectors, items: Vectors, k: int, postings: int = _POSTINGS)
 
 
 class _DenseSearch:
+    BLOCK = 256
+
     def __init__(self, items: np.ndarray) -> None:
         self._items = items * _GRID
         np.rint(self._items, out=self._items)
@@ -78,13 +79,16 @@ def _smallest(table: np.ndarray, k: int) -> np.ndarray:
 
 
 class _SparseSearch:
+    # Each call to the library copies the postings, so the calls must be few.
+    BLOCK = 4096
+
     def __init__(self, items: sparse.csr_array, budget: int) -> None:
-        self._budget = budget
+        self._budget, self._threads = budget, thread_count()
         self._postings = sparse.csr_matrix(items.T)
         self._sizes = np.diff(self._postings.indptr)
 
     def __call__(self, queries: sparse.csr_array, k: int) -> Found:
-        from sparse_dot_topn import sp_matmul_topn
+        from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
 
         rows = np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr))
         sizes = self._sizes[queries.indices]
@@ -93,5 +97,8 @@ class _SparseSearch:
         followed[order] = sum_in_run(sizes[order], rows) - sizes[order] < self._budget
         pruned = sparse.csr_matrix(with_values(queries, queries.data * followed), copy=True)
         pruned.eliminate_zeros()
-        found = sp_matmul_topn(pruned, self._postings, top_n=k).tocoo()
+        # It keeps the interpreter lock, so only its own threads can share the work.
+        found = sp_matmul_topn(
+            pruned, self._postings, k, n_threads=self._threads if _has_openmp_support else 1
+        ).tocoo()
         return found.row.astype(np.int64), found.col.astype(np.int64)

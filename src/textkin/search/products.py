@@ -10,7 +10,7 @@ from textkin.runtime.threads import blocks, spread
 Vectors: TypeAlias = np.ndarray | sparse.csr_array
 
 # Small enough that the gathered rows stay in a core's cache.
-_BLOCK_VALUES = 400_000
+_BLOCK_VALUES = 200_000
 
 
 def take(vectors: Vectors, rows: np.ndarray) -> Vectors:

@@ -149,7 +149,7 @@ class Catalogue(Side):
             return weighted(texts.tokens, self._token_rarity)
         if kind == "static":
             static = self.encoders.static
-            return unit(static.sums(weighted(texts.tokens, self._token_rarity), np.sqrt(static.weights)))
+            return static.pooled(weighted(texts.tokens, self._token_rarity), np.sqrt(static.weights))
         return texts.encodings[int(kind.removeprefix("meaning_")) - 1].vectors
 
 

@@ -57,7 +57,7 @@ class Texts:
 
     @cached_property
     def static(self) -> np.ndarray:
-        return unit(self.encoders.static.sums(self.tokens, self.encoders.static.weights))
+        return self.encoders.static.pooled(self.tokens, self.encoders.static.weights)
 
     @property
     def main(self) -> np.ndarray:
@@ -94,7 +94,7 @@ class Texts:
         tokens = static.count_tokens(vocabulary)
         grams = count_grams([fold(word) for word in vocabulary])
         return WordVectors(
-            meaning=unit(static.sums(tokens, static.weights)),
+            meaning=static.pooled(tokens, static.weights),
             spelling=unit(sketch(with_values(grams, np.ones_like(grams.data)), _SKETCH)),
             weight=np.minimum(tokens @ static.rarity, 1),
             numeric=np.array([word[-1].isdecimal() for word in vocabulary], bool),

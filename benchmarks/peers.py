@@ -1,6 +1,6 @@
 """One job done with another tool, as its documentation suggests. It runs in the peers' environment.
 
-    python peers.py JOB WORK_FOLDER ENCODER [SETTING]
+    python -P peers.py JOB WORK_FOLDER ENCODER [SETTING]
 
 Inputs are JSON lists of texts in the work folder. The result, if any, is the last line printed, as JSON.
 """
@@ -55,7 +55,8 @@ def prepare() -> None:
     graph = nncf.quantize(graph, nncf.Dataset(sample), model_type=nncf.ModelType.TRANSFORMER)
     model.save(f"{WORK}/openvino")
     openvino.save_model(graph, f"{WORK}/openvino/openvino/openvino_model.xml", compress_to_fp16=False)
-    distill("sentence-transformers/all-MiniLM-L6-v2").save_pretrained(f"{WORK}/model2vec")
+    if not Path(WORK, "model2vec").exists():
+        distill("sentence-transformers/all-MiniLM-L6-v2").save_pretrained(f"{WORK}/model2vec")
 
 
 def encode() -> dict[str, float]:

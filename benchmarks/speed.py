@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import time
@@ -18,9 +17,17 @@ from benchmarks.datasets import grouped_together, match_files, match_set, pairs,
 from benchmarks.display import show
 from textkin.encoders.hub import DEFAULT_ENCODER
 from textkin.evaluation.metrics import f_score
+from textkin.runtime import settings
 from textkin.text.normalise import join_fields
 
 _FIRST = ["Where is the station?", "¿Dónde está la estación?"]
+# A child's peak memory starts at its parent's, so a small process stands between.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 _HEADER = ["Job", "textkin", "Peak memory", "Peer", "Peak memory", "Times faster"]
 
 
@@ -32,17 +39,13 @@ class Timed:
 
 
 def timed(*command: object) -> Timed:
-    start = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"This failed; run it to see why: {' '.join(map(str, command))}")
-    return Timed(
-        time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), printed
-    )
+    words = list(map(str, command))
+    done = subprocess.run([sys.executable, "-c", _STOPWATCH, *words], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{done.stderr[-2000:]}")
+    printed, _, figures = done.stdout.rstrip().rpartition("\n")
+    seconds, memory = map(float, figures.split())
+    return Timed(seconds, memory / (1e6 if sys.platform == "darwin" else 1e3), printed)
 
 
 class Bench:
@@ -71,12 +74,12 @@ class Bench:
         pl.DataFrame({"text_1": _FIRST[:1], "text_2": _FIRST[1:]}).write_csv(work / "first.csv")
         for preset in ("fast", "balanced"):
             self.ours("score", work / "first.csv", "--preset", preset)
-        if not (work / "model2vec").exists():
+        if not (work / "openvino").exists():
             self.peer("prepare")
 
     def peer(self, job: str, *setting: str) -> Timed:
         return timed(
-            self.peers, Path(__file__).with_name("peers.py"), job, self.work, DEFAULT_ENCODER, *setting
+            self.peers, "-P", Path(__file__).with_name("peers.py"), job, self.work, DEFAULT_ENCODER, *setting
         )
 
     def ours(self, *arguments: object) -> Timed:
@@ -167,7 +170,8 @@ def main() -> None:
     given = parser.parse_args()
     if not given.peers.exists():
         parser.error(f"There is no {given.peers}. Run: make peers")
-    bench = Bench(given.data, given.peers, given.work)
+    with settings.using(settings.Settings(quiet=True)):
+        bench = Bench(given.data, given.peers, given.work)
     show("Speed", _HEADER, (row for part in given.only for row in getattr(bench, part)()))
 
 

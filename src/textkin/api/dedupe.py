@@ -33,7 +33,12 @@ def dedupe(
     with running(options) as run:
         path, model = run.destination(output, [table]), run.model
         head, rows = model.head("duplicate"), run.read(table, "the table")
-        found = records(rows, text=text, id=id, within=within)
+        found = records(rows, text=text, id=id, within=within, unique_ids=id is not None)
+        ids = found.ids
+        # A table with repeated rows often repeats their ids, which then cannot say which row was kept.
+        if len({value.strip() for value in ids} - {""}) < len(ids):
+            note(f"{rows.name} has repeated or blank ids, so duplicate_of holds row numbers.")
+            ids = [str(row + 1) for row in range(len(ids))]
         threshold = threshold or model.decisions.dedupe_threshold
         groups = dedupe_rows(found, model, threshold)
         keep = groups.kept == np.arange(len(rows))
@@ -41,9 +46,7 @@ def dedupe(
         columns: dict[str, Any] = {
             "group": np.argsort(np.argsort(first))[number] + 1,
             "keep": keep,
-            "duplicate_of": [
-                None if kept else found.ids[row] for kept, row in zip(keep, groups.kept, strict=True)
-            ],
+            "duplicate_of": [None if kept else ids[row] for kept, row in zip(keep, groups.kept, strict=True)],
             "score": np.ma.masked_array(groups.scores.round(6), keep),
         }
         if explain:

@@ -1,6 +1,7 @@
 """The arguments and options that several commands share."""
 
 import inspect
+import os
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -30,8 +31,15 @@ Output = Annotated[
 ]
 
 
-def _option(kind: Any, metavar: str, panel: str, help: str, *names: str) -> Any:
-    return Annotated[kind, Option(*names, metavar=metavar, help=help, rich_help_panel=panel)]
+def _option(kind: Any, metavar: str, panel: str, help: str, *names: str, **more: Any) -> Any:
+    return Annotated[kind, Option(*names, metavar=metavar, help=help, rich_help_panel=panel, **more)]
+
+
+def _limit_pools(threads: int | None) -> int | None:
+    """tokenizers and polars size their own pools once, as they load."""
+    if threads and threads > 0:
+        os.environ.update(RAYON_NUM_THREADS=str(threads), POLARS_MAX_THREADS=str(threads))
+    return threads
 
 
 COMMON = {
@@ -44,7 +52,11 @@ COMMON = {
     "header_row": _option(int | None, "N", "Reading", "The line with the column names; 0 for none."),
     "sheet": _option(str | None, "NAME", "Reading", "The workbook's sheet."),
     "threads": _option(
-        int | None, "N", "Running", "How many cores to use. By default, all that are allowed."
+        int | None,
+        "N",
+        "Running",
+        "How many cores to use. By default, all that are allowed.",
+        callback=_limit_pools,
     ),
     "no_cache": _option(bool, "", "Running", "Neither read nor store cached vectors.", "--no-cache"),
     "quiet": _option(bool, "", "Running", "Print no notes or progress.", "--quiet", "-q"),

@@ -10,11 +10,12 @@ from textkin.encoders.prepared import Prepared
 from textkin.encoders.static import StaticEncoder
 from textkin.encoders.statistics import Statistics
 from textkin.encoders.transformer.engine import TransformerEncoder
+from textkin.runtime.errors import TextkinError
 
 
 @dataclass(frozen=True)
 class Named:
-    """A hub name and revision, or a folder."""
+    """A hub name and revision, or a folder and the checksum of its weights."""
 
     name: str
     revision: str | None = None
@@ -23,6 +24,11 @@ class Named:
         checkpoint = Checkpoint(Source(self.name, self.revision))
         slot = _loaded(checkpoint.fingerprint)
         slot[:] = slot or [Prepared(checkpoint)]
+        if checkpoint.source.folder and self.revision and self.revision != slot[0].revision:
+            raise TextkinError(
+                f"The encoder in {self.name} has changed since this model was trained with it. "
+                "Put the old one back, or train again."
+            )
         return slot[0]
 
 
@@ -47,8 +53,9 @@ class Encoders:
 
     def pinned(self) -> "Encoders":
         """With the revisions and folders that were really read, as a stored model must name them."""
-        sources = [prepared.checkpoint.source for prepared in self.prepared]
-        return replace(self, checkpoints=tuple(Named(source.name, source.revision) for source in sources))
+        return replace(
+            self, checkpoints=tuple(Named(each.checkpoint.name, each.revision) for each in self.prepared)
+        )
 
     @cached_property
     def prepared(self) -> list[Prepared]:

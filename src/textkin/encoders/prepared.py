@@ -1,5 +1,6 @@
 """The files derived from a checkpoint, made once and kept so that later runs start fast."""
 
+import hashlib
 import json
 import mmap
 import os
@@ -91,6 +92,16 @@ class Prepared:
             )
 
         return self.load(f"{name}.npy", write, read)()
+
+    @property
+    def revision(self) -> str:
+        """The hub's commit or, for a folder, a checksum of the weights."""
+
+        def write(draft: Path) -> None:
+            with self.checkpoint.file(self.checkpoint.body, "model.safetensors").open("rb") as weights:
+                draft.write_text(hashlib.file_digest(weights, "sha256").hexdigest())
+
+        return self.checkpoint.source.revision or self.load("sha256", write, Path.read_text)
 
     @property
     def tokenizer(self) -> Tokenizer:

@@ -23,8 +23,8 @@ _NEIGHBOURS = 8
 _POSTINGS = 2000
 # A text with this many in its group may have had other duplicates crowded out of its neighbours.
 _CROWDED = 3
-# Where neighbours are many, those less alike than this share of the threshold, in meaning and in spelling, are not scored.
-# On the same split that spares over half the work and under 0.1% of the links.
+# Where neighbours are many, those less alike than this share of the threshold, in meaning and in spelling, are not
+# scored. On the same split that spares half the work and under 0.1% of the links.
 _GATE = 0.75
 _GATE_FROM = 2000
 
@@ -127,8 +127,6 @@ def _gather(entries: Entries, threshold: float) -> tuple[np.ndarray, np.ndarray]
         asking = np.union1d(np.flatnonzero((grown >= _CROWDED) & (grown != sizes)), dropped)
         # Any other duplicate of theirs is in a group that has met one of their members, or is crowded itself.
         one, other, _ = seen.both_ways()
-        among = np.union1d(
-            leaders[other[np.isin(leaders[one], asking)]],
-            np.union1d(asking, np.flatnonzero(grown >= _CROWDED)),
-        )
+        met = leaders[other[np.isin(leaders[one], asking)]]
+        among = np.unique(np.concatenate([asking, met, np.flatnonzero(grown >= _CROWDED)]))
     return earliest(seen[seen.scores >= threshold], leaders, scores, entries.first_rows)

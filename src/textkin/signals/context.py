@@ -56,7 +56,7 @@ def _against(logits: np.ndarray, keys: np.ndarray) -> Group:
 
 
 def _contests(lists: Lists) -> np.ndarray:
-    """A key for each item in each curriculum. Topics with subtopics compete apart: a parent is no rival to its child."""
+    """A key for each item in each curriculum. Topics with subtopics compete apart, so no parent rivals its child."""
     queries = lists.queries
     return (queries.curricula * 2 + queries.has_subtopics)[lists.query] * len(lists.catalogue) + lists.item
 

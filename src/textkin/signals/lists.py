@@ -91,7 +91,7 @@ class ListSignals(Signals):
             return {**standing(cosines, self._lists.query), "exact": cosines > 0.9999}
         if kind == "across":
             return standing(self._lists.product("title_spelling", "spelling"), self._lists.query)
-        return getattr(self, f"_{kind}")(group.removesuffix(kind))
+        return self._method(kind)(group.removesuffix(kind))
 
     def _blends(self, prefix: str) -> list[tuple[Blend, np.ndarray]]:
         """Each side's texts, and the place among them of each candidate's own."""

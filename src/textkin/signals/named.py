@@ -1,14 +1,23 @@
 """Signals by name. A name is `group.signal`, and a group is measured when one of its signals is first read."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
+
+from textkin.runtime.errors import TextkinError
 
 Group = dict[str, np.ndarray]
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+def unknown(name: str) -> TextkinError:
+    return TextkinError(
+        f'The model reads a signal "{name}" that this textkin lacks. Upgrade textkin, or train it again.'
+    )
 
 
 class Signals(ABC):
@@ -28,7 +37,15 @@ class Signals(ABC):
 
     def __getitem__(self, name: str) -> np.ndarray:
         group, _, signal = name.partition(".")
+        if signal not in self.group(group):
+            raise unknown(name)
         return self.group(group)[signal]
+
+    def _method(self, group: str) -> Callable[..., Group]:
+        """A subclass measures a group with the method of that name after an underscore."""
+        if not callable(method := getattr(self, f"_{group}", None)):
+            raise unknown(group)
+        return method
 
     def names(self, *groups: str) -> list[str]:
         return [f"{group}.{signal}" for group in groups for signal in self.group(group)]

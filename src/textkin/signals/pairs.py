@@ -60,7 +60,7 @@ class PairSignals(Signals):
         self._found_edits: Edits | None = None
 
     def measure(self, group: str) -> Group:
-        return getattr(self, f"_{group}")()
+        return self._method(group)()
 
     @property
     def _edits(self) -> Edits:

@@ -11,9 +11,9 @@ from textkin.models.presets import BUILT_IN, preset_encoders
 from textkin.runtime import settings
 from textkin.runtime.threads import single_blas
 
-# Each dedupe threshold gives a precision of 0.8 or more on Quora's dev split, and keeps over 80% of the near
+# Each dedupe threshold gives a precision near 0.8 on Quora's dev split, and keeps about 80% or more of the near
 # misses in `written-dev` apart. A higher floor for `match` costs F2 on Khan's train links.
-_DEDUPE_THRESHOLDS = {"contextual": 0.6, "contextual-other": 0.7, "static": 0.65, "static-other": 0.75}
+_DEDUPE_THRESHOLDS = {"contextual": 0.6, "contextual-other": 0.7, "static": 0.6, "static-other": 0.75}
 _FLOOR = 0.03
 # On the same links, whole and dealt into ten sparse curricula, anything from 4 to 12 gains about 0.03 of F2.
 _ASSUMED_LINKS = 6.0

@@ -9,7 +9,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import textkin
-from textkin.jobs.groups import Links, group
+from textkin.jobs.groups import Links, contradicted, group
 
 COMPANIES = """Google Microsoft Amazon Apple Intel Siemens Toyota Samsung Boeing Pfizer Deloitte Infosys Oracle
 Netflix Nestle Shell Unilever Airbus Nokia Adobe"""
@@ -183,3 +183,28 @@ def test_a_text_joins_a_kept_neighbour_and_no_kept_texts_are_linked(links, sizes
     assert set(leaders) == kept and not any(pair <= kept for pair in links)
     for text in set(range(10)) - kept:
         assert scores[text] == links[frozenset((text, leaders[text]))]
+
+
+def test_a_vague_text_does_not_bring_two_near_misses_together():
+    links = Links(
+        np.array([0, 0, 1]), np.array([1, 2, 2]), np.array([0.8, 0.7, 0.1]), np.array([0.2, 0.2, 0.9])
+    )
+    leaders, scores = np.zeros(3, int), np.array([1, 0.8, 0.7])
+    assert contradicted(links, leaders, scores, 0.6).tolist() == [2]
+    merely_distant = Links(links.left, links.right, links.scores, np.full(3, 0.2))
+    assert contradicted(merely_distant, leaders, scores, 0.6).tolist() == []
+
+
+def test_the_first_row_is_kept_where_it_passes_against_all_the_rest():
+    rows = textkin.dedupe(
+        ["how do i reset my password", "How do I reset my password?", "How can I reset my password?"]
+    )
+    assert [row["duplicate_of"] for row in rows] == [None, "1", "1"]
+
+
+def test_repeated_ids_give_way_to_row_numbers_unless_they_were_named(capsys):
+    rows = [{"id": "a7", "text": "tea"}] * 2
+    assert [row["duplicate_of"] for row in textkin.dedupe(rows, preset="fast")] == [None, "1"]
+    assert "row numbers" in capsys.readouterr().err
+    with pytest.raises(textkin.TextkinError, match="a7"):
+        textkin.dedupe(rows, id="id", preset="fast")

@@ -1,0 +1,45 @@
+"""Models stored by a release must give the same scores in every later one. Never remake these folders."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import textkin
+
+FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
+EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
+
+
+# The duplicate model runs the transformer, whose int8 rounding may differ a little on another CPU.
+@pytest.mark.parametrize(("job", "tolerance"), [("related", 0.001), ("duplicate", 0.02)])
+def test_a_format_1_pair_model_gives_the_scores_that_it_gave(job, tolerance):
+    scored = textkin.score(list(map(tuple, EXPECTED["pairs"])), model=FORMAT_1 / job)
+    assert [row["score"] for row in scored] == pytest.approx(EXPECTED[job], abs=tolerance)
+
+
+def test_a_format_1_match_model_gives_the_matches_that_it_gave():
+    found = textkin.match(
+        EXPECTED["topics"], EXPECTED["content"], parent="parent", top=3, model=FORMAT_1 / "match"
+    )
+    scores = {f"{row['query_id']} {row['item_id']}": row["score"] for row in found}
+    assert scores == pytest.approx(EXPECTED["match"], abs=0.001)
+
+
+@pytest.mark.parametrize("signal", ["spelling.unheard", "unheard.cosine"])
+def test_a_signal_that_this_version_lacks_is_named(tmp_path, signal):
+    manifest = shutil.copytree(FORMAT_1 / "related", tmp_path / "model") / "textkin.json"
+    manifest.write_text(manifest.read_text().replace("spelling.cosine", signal))
+    with pytest.raises(textkin.TextkinError, match="unheard"):
+        textkin.score([("tea", "coffee")], model=manifest.parent)
+
+
+def test_a_model_is_refused_once_its_encoder_folder_has_other_weights(tmp_path, model2vec_folder):
+    encoder = shutil.copytree(model2vec_folder, tmp_path / "encoder")
+    labelled = [{"a": "tea", "b": "green tea", "label": 1}, {"a": "hat", "b": "rice", "label": 0}]
+    textkin.train("related", labelled, text=["a", "b"], encoder=encoder, output=tmp_path / "model")
+    weights = encoder / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
+    with pytest.raises(textkin.TextkinError, match="has changed"):
+        textkin.score([("tea", "hat")], model=tmp_path / "model")

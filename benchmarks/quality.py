@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,15 @@ from benchmarks import datasets
 from benchmarks.datasets import A8, B12, MATCH_SETS, PairSet, match_files, pairs, semrel_file
 from benchmarks.display import show
 from fitting.left_out import left_out
+from textkin.encoders.choice import Named
+from textkin.encoders.hub import DEFAULT_ENCODER, LABSE
+from textkin.encoders.transformer.engine import TransformerEncoder
 from textkin.evaluation import metrics
 from textkin.runtime import settings
 from textkin.text.normalise import join_fields
 
 Rows = Iterator[list[object]]
+_ENCODERS = [DEFAULT_ENCODER, LABSE, "sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/xlm-roberta-base"]
 _NEAR_MISSES = Path(__file__).parents[1] / "tests/data/near-misses.csv"
 # The split to train on, for each set that has duplicate labels.
 _DUPLICATE_SETS = {"quora": "train", "lcqmc": "dev", "korean": "train", "paws": "dev"}
@@ -45,6 +50,26 @@ class Bench:
         return np.sum(
             textkin.embed(found.left, **self.options) * textkin.embed(found.right, **self.options), axis=1
         )
+
+    def agreement(self) -> Rows:
+        """Cosine of the int8 vectors to the float32 ones: the mean, and the least"""
+        yield ["Encoder", "200 sentences", "12 abstracts"]
+        sentences = [
+            pairs(self.data / f"pairs/stsb/{language}-test.csv").left[::28]
+            for language in ("en", "de", "ru", "zh")
+        ]
+        abstracts = datasets.match_set(self.data, "scifact").catalogue.fields["text"][::432]
+        for name in _ENCODERS:
+            prepared, row = Named(name).prepare(), [name]
+            for texts in (list(chain(*sentences)), abstracts):
+                fast, exact = (
+                    TransformerEncoder(prepared, precision=each).encode(texts).vectors
+                    for each in (None, "float32")
+                )
+                row.append(
+                    f"{np.sum(fast * exact, axis=1).mean():.4f} ({np.sum(fast * exact, axis=1).min():.4f})"
+                )
+            yield row
 
     def related(self) -> Rows:
         """Spearman with no labels"""
@@ -185,10 +210,12 @@ class Bench:
             yield [name, *(figures[figure] for figure in names)]
 
     def semrel(self) -> Rows:
-        """Spearman on SemRel A8, with one model trained on all eight languages"""
+        """Spearman on SemRel A8, trained on the train splits"""
         yield ["Labels", *A8, "Mean"]
         model = textkin.train("related", *(_table(self.pairs(name, "train")) for name in A8), **self.options)
-        yield self._semrel_row("All", [model] * len(A8))
+        yield self._semrel_row("All, in one model", [model] * len(A8))
+        models = [textkin.train("related", _table(self.pairs(name, "train")), **self.options) for name in A8]
+        yield self._semrel_row("The language's own", models)
 
     def other_languages(self) -> Rows:
         """Spearman on SemRel A8, each language by a model trained on the other seven"""
@@ -240,6 +267,7 @@ def _nearest(queries, items) -> np.ndarray:
 
 def main() -> None:
     parts = [
+        "agreement",
         "related",
         "transfer",
         "match",

@@ -26,7 +26,7 @@ def _records(texts: list[Text], parents: list[str] | None = None) -> Records:
 def task(
     examples: list[Example], asked: int, strays: Sequence[Text] = (), *, curriculum: bool = False
 ) -> MatchSet:
-    """The items of all the examples are the catalogue. The first `asked` are queries, as are `strays`, which have no item."""
+    """All the examples' items are the catalogue. The queries are the first `asked`, and `strays` with no item."""
     items = sorted({item for _, found in examples for item in found}, key=str)
     place = {item: at for at, item in enumerate(items)}
     ends = np.array(

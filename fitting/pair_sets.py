@@ -141,7 +141,7 @@ def renamed(source: PairSet, size: int) -> PairSet:
 def neighbouring(
     texts: list[str], meanings: np.ndarray, languages: np.ndarray, k: int, size: int, encoders: Encoders
 ) -> PairSet:
-    """Each text beside its nearest in the same language that have another meaning, as a table's neighbours mostly do."""
+    """Each text beside its nearest in the same language that have another meaning, as most neighbours do."""
     found, places = distinct(texts)
     vectors = Texts(found, encoders).main[places]
     left, right = candidates([(vectors, vectors, k)], languages, languages)

@@ -155,9 +155,8 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
         raise ValueError(f"{MANIFEST} has lost an encoder or a stage")
     statistics = Statistics(**part_arrays("statistics")) if manifest["encoders"]["statistics"] else None
     encoders = Encoders(**manifest["encoders"] | {"checkpoints": checkpoints, "statistics": statistics})
-    decisions = Decisions(
-        **{name: (int if name == "depth" else float)(value) for name, value in manifest["decisions"].items()}
-    )
+    settings: dict[str, Any] = {name: float(value) for name, value in manifest["decisions"].items()}
+    decisions = Decisions(**settings | {"depth": int(settings["depth"])})
     return Model(
         str(folder), encoders, heads, decisions, manifest["job"], arrays.get("memory"), manifest["validation"]
     )

@@ -50,8 +50,8 @@ def fit_network(
     hidden, output = chance.normal(0, width**-0.5, (width, plan.hidden)), chance.normal(0, 0.05, plan.hidden)
     adam = _Adam([np.zeros(width), np.zeros(1), hidden, np.zeros(plan.hidden), output])
     # One table of the single signals is far quicker to draw rows from than each by itself.
-    singles = as_rows(column for column in columns if column.ndim == 1)
-    columns = [*(column for column in columns if column.ndim == 2), singles]
+    if singles := [column for column in columns if column.ndim == 1]:
+        columns = [*(column for column in columns if column.ndim == 2), as_rows(singles)]
     for step, batch in enumerate(turns.reshape(plan.steps, -1)):
         rows = as_rows(column[batch] for column in columns)
         rows -= centre
@@ -63,9 +63,11 @@ def fit_network(
         adam.step(
             gradients, [plan.direct_decay, 0, plan.decay, 0, plan.decay], plan.rate * (1 - step / plan.steps)
         )
-    direct, bias, hidden, hidden_bias, output = adam.values
-    direct, hidden = direct * scale, hidden * scale[:, None]
-    return Network(direct, bias - centre @ direct, hidden, hidden_bias - centre @ hidden, output)
+    found = Network(*adam.values)
+    direct, inner = found.direct * scale, found.hidden * scale[:, None]
+    return Network(
+        direct, found.bias - centre @ direct, inner, found.hidden_bias - centre @ inner, found.output
+    )
 
 
 def _gradients(

@@ -17,7 +17,7 @@ from textkin.training.stages import Values, apply, network_stage
 
 # In standard errors. Several stages are tried, so a lower bar lets luck through when labels are few.
 _MARGIN = 2.0
-# Below these amounts of evidence, a stage of that kind never won on the public sets.
+# With fewer labels than these, a stage of that kind is unlikely to win, and is one more chance for luck.
 _TREES_FROM = 300
 _NETWORK_FROM = 800
 

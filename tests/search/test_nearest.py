@@ -15,7 +15,8 @@ kinds = pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array], ids=["de
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(search, "_QUERY_BLOCK", 16)
+    monkeypatch.setattr(search._DenseSearch, "BLOCK", 16)
+    monkeypatch.setattr(search._SparseSearch, "BLOCK", 16)
     monkeypatch.setattr(search, "_ITEM_BLOCK", 32)
     monkeypatch.setattr(products, "_BLOCK_VALUES", 1000)
 

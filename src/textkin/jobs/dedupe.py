@@ -24,7 +24,7 @@ _POSTINGS = 2000
 # A text with this many in its group may have had other duplicates crowded out of its neighbours.
 _CROWDED = 3
 # Where neighbours are many, those less alike than this share of the threshold, in meaning and in spelling, are not
-# scored. On the same split that spares half the work and under 0.1% of the links.
+# scored. On the same split that spares half the work, and loses under 0.1% of the links (2% with `fast`).
 _GATE = 0.75
 _GATE_FROM = 2000
 

@@ -8,7 +8,6 @@ import numpy as np
 from textkin.jobs.score import in_blocks, without_boilerplate
 from textkin.models.head import Head
 from textkin.signals.pairs import Pairs
-from textkin.text.normalise import clean
 from textkin.text.words import as_written, canonical
 
 _MOST_WORDS = 8
@@ -39,8 +38,7 @@ def explain_pairs(pairs: Pairs, head: Head, task: str, names: tuple[str, str]) -
 def explanations(
     left: Sequence[str], right: Sequence[str], effects: Mapping[str, np.ndarray], names: tuple[str, str]
 ) -> list[str]:
-    """A few sentences for each pair. `names` are what to call its two texts."""
-    left, right = list(map(clean, left)), list(map(clean, right))
+    """A few sentences for each pair of cleaned texts. `names` are what to call its two texts."""
     words = zip(as_written(left).to_list(), as_written(right).to_list(), strict=True)
     found = []
     for row, sides in enumerate(words):

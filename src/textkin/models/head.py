@@ -96,9 +96,6 @@ class Head:
 
     def logits(self, signals: Signals, muted: str | None = None) -> np.ndarray:
         """The last stage's output, with the family `muted` held at its typical values."""
-        return self.outputs(signals, muted)[self.result]
-
-    def outputs(self, signals: Signals, muted: str | None = None) -> dict[str, np.ndarray]:
         outputs: dict[str, np.ndarray] = {}
 
         def read(name: str, neutral: float) -> np.ndarray:
@@ -108,7 +105,7 @@ class Head:
         for number, stage in enumerate(self.stages, 1):
             logits = stage.logits([read(*each) for each in zip(stage.inputs, stage.neutral, strict=True)])
             outputs[f"stage.{number}"] = logits + outputs[stage.offset] if stage.offset else logits
-        return outputs
+        return outputs[self.result]
 
     def effects(self, signals: Signals) -> dict[str, np.ndarray]:
         """How far each family of signals moves each logit from where typical values would leave it."""

@@ -46,9 +46,10 @@ def _against(logits: np.ndarray, keys: np.ndarray) -> Group:
     found = Standing(logits, contest)
     first, second = found.top(2, _UNLISTED).T
     odds = np.exp(np.clip(logits, -30, 30).astype(np.float64))
+    best = np.where(found.rank == 0, second[contest], first[contest])
     return {
-        "margin": logits - np.where(found.rank == 0, second[contest], first[contest]),
-        "best": np.where(found.rank == 0, second[contest], first[contest]),
+        "margin": logits - best,
+        "best": best,
         "rank": np.log1p(found.rank),
         "share": odds / np.bincount(contest, odds)[contest],
         "crowd": np.log(np.bincount(contest)[contest]),

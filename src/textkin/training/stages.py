@@ -1,30 +1,19 @@
 """Fits one stage of a head to signals that have been measured once and kept."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from textkin.jobs.score import in_blocks
 from textkin.models.head import Head, Stage
 from textkin.runtime.threads import blocks, spread
-from textkin.signals.named import Group, Signals
+from textkin.signals.named import Signals
 from textkin.signals.pairs import Pairs
 from textkin.training.network import Plan, fit_network
 
 _MIRRORED = ("change.difference", "vectors.direction")
 
 Values = dict[str, np.ndarray]
-
-
-class Kept(Signals):
-    """Values by name, offered as signals."""
-
-    def __init__(self, values: Mapping[str, np.ndarray]) -> None:
-        super().__init__()
-        self._values = values
-
-    def measure(self, group: str) -> Group:
-        return {name.partition(".")[2]: v for name, v in self._values.items() if name.startswith(f"{group}.")}
 
 
 def stacked(parts: Sequence[Values]) -> Values:

@@ -1,4 +1,4 @@
-"""Measures quality on the public sets, beside cosine and character TF-IDF. Nothing here is chosen on a test split."""
+"""Measures quality on the public sets, beside cosine and character TF-IDF."""
 
 import argparse
 from collections.abc import Iterator

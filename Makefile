@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The small CPU build. Only the tests' reference and the benchmarks' peers use torch.
+# The small CPU build. Only the train extra and the benchmarks' peers use torch.
 TORCH := torch==2.13.0
 
 .PHONY: demo test peers

@@ -6,15 +6,28 @@ from typing import TYPE_CHECKING, Any
 from textkin.runtime.errors import TextkinError
 
 if TYPE_CHECKING:
+    from textkin.api.adapt import adapt
     from textkin.api.dedupe import dedupe
     from textkin.api.embed import embed
     from textkin.api.evaluate import evaluate
     from textkin.api.match import match
+    from textkin.api.rerank import rerank
     from textkin.api.score import score
     from textkin.api.train import load, train
 
 __version__ = "0.1.0"
-__all__ = ["TextkinError", "dedupe", "embed", "evaluate", "load", "match", "score", "train"]
+__all__ = [
+    "TextkinError",
+    "adapt",
+    "dedupe",
+    "embed",
+    "evaluate",
+    "load",
+    "match",
+    "rerank",
+    "score",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

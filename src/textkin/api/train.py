@@ -1,22 +1,22 @@
 """`textkin.train` and `textkin.load`."""
 
-import shlex
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs
-from textkin.api.run import Options, Place, one_of, running
+from textkin.api.learning import Method, saved, summarise
+from textkin.api.run import Options, Place, Run, one_of, running
 from textkin.evaluation.metrics import beta_of
 from textkin.formats.decoding import local
 from textkin.models import folder
 from textkin.models.model import Model
+from textkin.recipes.recipe import LinkData, PairData
 from textkin.runtime.errors import TextkinError
-from textkin.runtime.progress import counted, note
 from textkin.signals.sides import Catalogue, QueryTable
+from textkin.training.choices import Changes
 from textkin.training.match import train_match
 from textkin.training.pairs import train_pairs
+from textkin.training.sitting import sitting
 
 
 def load(model: Place) -> Model:
@@ -37,32 +37,58 @@ def train(
     parent: str | None = None,
     metric: str | None = None,
     positive_rate: float | None = None,
+    finetune: bool = False,
+    recipe: str | None = None,
+    set: Changes | None = None,
+    minutes: float | None = None,
+    vectors: Place | None = None,
+    source: object = None,
+    reference: object = None,
+    corpus: Sequence[Place] | None = None,
+    phrase_table: Place | None = None,
     **options: Unpack[Options],
 ) -> Model:
-    """Learn "related" or "duplicate" from tables of labelled pairs, or "match" from queries, a catalogue and links.
+    """Learn "related" or "duplicate" from tables of labelled pairs, "match" from queries, a catalogue and links, or
+    "rerank" from lists of translations and their references.
 
     The model is saved to the folder `output`, if given. Its `validation` says how it did on held-out labels.
     """
-    one_of(job, JOBS, "The job")
-    _check_decisions(job, metric, positive_rate)
+    one_of(job, (*JOBS, "rerank"), "The job")
+    method = Method(job, finetune, recipe, set, minutes, vectors, metric, positive_rate)
     columns = Columns(text, label, id, catalogue_text, catalogue_id, within, parent)
-    with running(options) as run:
+    translation = {"source": source, "reference": reference, "corpus": corpus, "phrase_table": phrase_table}
+    with running(options) as run, sitting(minutes):
+        if job == "rerank":
+            from textkin.api.train_rerank import train_rerank
+
+            return train_rerank(run, inputs, output, method, columns, **translation)
+        for name in (name for name, value in translation.items() if value is not None):
+            raise TextkinError(f"--{name.replace('_', '-')} goes with rerank, not with {job}.")
+        _check_decisions(job, metric, positive_rate)
         path = run.model_destination(output, inputs)
-        run.model.head(job)
-        if job == "match":
-            _, queries, catalogue, links = labelled_links(run, inputs, columns)
-            beta = beta_of(metric) if metric else run.model.decisions.beta
-            model = train_match(
-                run.model, QueryTable(queries), Catalogue(catalogue, run.model.encoders), links, beta
-            )
-        else:
-            found = labelled_pairs(run, job, inputs, columns)
-            model = train_pairs(run.model, job, found.left, found.right, found.labels, metric, positive_rate)
-        model = replace(model, name=str(path or "in memory"))
-        if path:
-            folder.save(model, path)
-        _summarise(model, path)
-        return model
+        if not recipe:
+            run.model.head(job)
+        model = (_from_links if job == "match" else _from_pairs)(run, inputs, columns, method)
+        summarise(model)
+        return saved(model, path)
+
+
+def _from_links(run: Run, inputs: Sequence[object], columns: Columns, method: Method) -> Model:
+    _, queries, items, links = labelled_links(run, inputs, columns)
+    table, catalogue = QueryTable(queries), Catalogue(items, run.model.encoders)
+    if method.recipe:
+        return method.follow(LinkData(table, catalogue, links), run.model)
+    beta = beta_of(method.metric) if method.metric else run.model.decisions.beta
+    return train_match(run.model, table, catalogue, links, beta)
+
+
+def _from_pairs(run: Run, inputs: Sequence[object], columns: Columns, method: Method) -> Model:
+    found = labelled_pairs(run, method.job, inputs, columns)
+    if method.recipe:
+        return method.follow(PairData(found.left, found.right, found.labels), run.model)
+    return train_pairs(
+        run.model, method.job, found.left, found.right, found.labels, method.metric, method.positive_rate
+    )
 
 
 def _check_decisions(job: str, metric: str | None, positive_rate: float | None) -> None:
@@ -76,26 +102,3 @@ def _check_decisions(job: str, metric: str | None, positive_rate: float | None) 
         raise TextkinError("--metric accuracy goes with train duplicate. For match, give f1, f2 or f0.5.")
     if metric is not None and metric != "accuracy":
         beta_of(metric)
-
-
-def _summarise(model: Model, path: Path | None) -> None:
-    found = model.validation
-    figures = ", ".join(
-        f"{name} {found['untrained'][name]:.3f} -> {value:.3f}" for name, value in found["trained"].items()
-    )
-    labels = counted(found["labels"], "link" if model.job == "match" else "label")
-    if found["stages"]:
-        note(f"Learned from {labels}: {'; '.join(found['stages'])}.")
-        note(f"On held-out labels, untrained -> trained: {figures}.")
-        if "informed" in found:
-            name, value = next(iter(found["informed"].items()))
-            note(
-                f"For other topics of these curricula, whose rivals' links it remembers: {name} {value:.3f}."
-            )
-    else:
-        figures = ", ".join(f"{name} {value:.3f}" for name, value in found["untrained"].items())
-        note(
-            f"Kept the untrained model ({figures}): nothing learned from {labels} clearly beat it on held-out ones."
-        )
-    if path:
-        note(f"Saved {path}. Use it with --model {shlex.quote(str(path))}")

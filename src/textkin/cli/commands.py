@@ -8,11 +8,14 @@ import typer
 from typer import Argument, Option
 
 import textkin
+from textkin.cli import adapt, recipes, rerank
 from textkin.cli.options import (
     LABELLED_COLUMNS,
     MATCH_COLUMNS,
+    TRAINING,
     Explain,
     Id,
+    ModelOutput,
     Output,
     PairText,
     Text,
@@ -128,42 +131,61 @@ def embed(
     textkin.embed(rows, output=output, text=text or (), **options)
 
 
-Job = Annotated[str, Argument(metavar="JOB", help="related, duplicate or match.")]
+app.command()(rerank.rerank)
+
+Job = Annotated[str, Argument(metavar="JOB", help="related, duplicate, match or rerank.")]
 Inputs = Annotated[
     list[Path],
     Argument(
         metavar="FILES",
         readable=False,
-        help="Files of labelled pairs; or for match, QUERIES CATALOGUE LINKS.",
+        help="Files of labelled pairs; for match, QUERIES CATALOGUE LINKS; for rerank, the lists.",
     ),
 ]
 Label = Annotated[str | None, Option(metavar="COL", help="The column of the pairs' labels.")]
 
 
 @app.command()
-@taking(LABELLED_COLUMNS)
+@taking(LABELLED_COLUMNS, TRAINING, rerank.TRAIN_OPTIONS)
 def train(
     job: Job,
     inputs: Inputs,
-    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The model folder to write.")],
+    output: ModelOutput,
     label: Label = None,
     metric: Annotated[
         str | None,
-        Option(metavar="NAME", help="What the threshold or cut maximises: f1, f2, f0.5, accuracy."),
+        Option(metavar="NAME", help="What to maximise: f1, f2, f0.5 or accuracy; for rerank, bleu or chrf."),
     ] = None,
     positive_rate: Annotated[
         float | None, Option(metavar="P", help="The share of duplicates expected in use.")
+    ] = None,
+    vectors: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", readable=False, help="Word vectors for a recipe: GloVe, word2vec or fastText."
+        ),
     ] = None,
     **options: Any,
 ) -> None:
     """Learn a model from your labels."""
     textkin.train(
-        job, *inputs, output=output, label=label, metric=metric, positive_rate=positive_rate, **options
+        job,
+        *inputs,
+        output=output,
+        label=label,
+        metric=metric,
+        positive_rate=positive_rate,
+        vectors=vectors,
+        **options,
     )
 
 
+app.command()(adapt.adapt)
+app.command()(recipes.recipes)
+
+
 @app.command("eval")
-@taking(LABELLED_COLUMNS)
+@taking(LABELLED_COLUMNS, rerank.EVAL_OPTIONS)
 def evaluate(
     job: Job,
     inputs: Inputs,

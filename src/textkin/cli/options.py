@@ -31,7 +31,7 @@ Output = Annotated[
 ]
 
 
-def _option(kind: Any, metavar: str, panel: str, help: str, *names: str, **more: Any) -> Any:
+def option(kind: Any, metavar: str, panel: str, help: str, *names: str, **more: Any) -> Any:
     return Annotated[kind, Option(*names, metavar=metavar, help=help, rich_help_panel=panel, **more)]
 
 
@@ -43,37 +43,47 @@ def _limit_pools(threads: int | None) -> int | None:
 
 
 COMMON = {
-    "preset": _option(str | None, "NAME", "Model", "fast, balanced (the default) or best."),
-    "model": _option(str | None, "DIR", "Model", "A model made by textkin train."),
-    "encoder": _option(str | None, "NAME_OR_DIR", "Model", "A sentence-transformers or Model2Vec encoder."),
-    "max_tokens": _option(int | None, "N", "Model", "The most tokens that the encoder reads of a text."),
-    "encoding": _option(str | None, "NAME", "Reading", "The files' encoding, if it is not found."),
-    "separator": _option(str | None, "CHAR", "Reading", "What separates the columns, if it is not found."),
-    "header_row": _option(int | None, "N", "Reading", "The line with the column names; 0 for none."),
-    "sheet": _option(str | None, "NAME", "Reading", "The workbook's sheet."),
-    "threads": _option(
+    "preset": option(str | None, "NAME", "Model", "fast, balanced (the default) or best."),
+    "model": option(str | None, "DIR", "Model", "A model made by textkin train."),
+    "encoder": option(str | None, "NAME_OR_DIR", "Model", "A sentence-transformers or Model2Vec encoder."),
+    "max_tokens": option(int | None, "N", "Model", "The most tokens that the encoder reads of a text."),
+    "encoding": option(str | None, "NAME", "Reading", "The files' encoding, if it is not found."),
+    "separator": option(str | None, "CHAR", "Reading", "What separates the columns, if it is not found."),
+    "header_row": option(int | None, "N", "Reading", "The line with the column names; 0 for none."),
+    "sheet": option(str | None, "NAME", "Reading", "The workbook's sheet."),
+    "threads": option(
         int | None,
         "N",
         "Running",
         "How many cores to use. By default, all that are allowed.",
         callback=_limit_pools,
     ),
-    "no_cache": _option(bool, "", "Running", "Neither read nor store cached vectors.", "--no-cache"),
-    "quiet": _option(bool, "", "Running", "Print no notes or progress.", "--quiet", "-q"),
+    "no_cache": option(bool, "", "Running", "Neither read nor store cached vectors.", "--no-cache"),
+    "quiet": option(bool, "", "Running", "Print no notes or progress.", "--quiet", "-q"),
 }
 MATCH_COLUMNS = {
-    "text": _option(
+    "text": option(
         list[str] | None, "COL", "Columns", "A text column of the queries. Repeat it for several."
     ),
-    "id": _option(str | None, "COL", "Columns", "The column of query ids."),
-    "catalogue_text": _option(list[str] | None, "COL", "Columns", "A text column of the catalogue."),
-    "catalogue_id": _option(str | None, "COL", "Columns", "The column of item ids."),
-    "within": _option(str | None, "COL", "Columns", "Match only rows with the same value here."),
-    "parent": _option(str | None, "COL", "Columns", "The column with the id of each topic's parent."),
+    "id": option(str | None, "COL", "Columns", "The column of query ids."),
+    "catalogue_text": option(list[str] | None, "COL", "Columns", "A text column of the catalogue."),
+    "catalogue_id": option(str | None, "COL", "Columns", "The column of item ids."),
+    "within": option(str | None, "COL", "Columns", "Match only rows with the same value here."),
+    "parent": option(str | None, "COL", "Columns", "The column with the id of each topic's parent."),
 }
 LABELLED_COLUMNS = MATCH_COLUMNS | {
-    "text": _option(list[str] | None, "COL", "Columns", "A pair's two text columns, or those of the queries.")
+    "text": option(list[str] | None, "COL", "Columns", "A pair's two text columns, or those of the queries.")
 }
+
+TRAINING = {
+    "finetune": option(
+        bool, "", "Training", "Also train the encoder; it needs the train extra.", "--finetune"
+    ),
+    "recipe": option(str | None, "NAME", "Training", "Train a published system; see textkin recipes."),
+    "set": option(list[str] | None, "KEY=VALUE", "Training", "Change a setting of --finetune or --recipe."),
+    "minutes": option(float | None, "N", "Training", "Finish training the networks in about this time."),
+}
+ModelOutput = Annotated[str, Option("--output", "-o", metavar="DIR", help="The model folder to write.")]
 
 Command = Callable[..., None]
 

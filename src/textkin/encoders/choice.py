@@ -1,11 +1,13 @@
 """The encoders that a model reads with, named in its manifest and opened when first used."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from textkin.encoders.background import Background, measure_background
 from textkin.encoders.checkpoint import Checkpoint
 from textkin.encoders.hub import Source
+from textkin.encoders.parts import Part
 from textkin.encoders.prepared import Prepared
 from textkin.encoders.static import StaticEncoder
 from textkin.encoders.statistics import Statistics
@@ -19,6 +21,13 @@ class Named:
 
     name: str
     revision: str | None = None
+    own: bool = False
+    """Whether training made it, so that a model's folder must hold it."""
+
+    def pinned(self) -> "Named":
+        """With the revision or folder that is really read, as a stored model must name it."""
+        prepared = self.prepare()
+        return replace(self, name=prepared.checkpoint.name, revision=prepared.revision)
 
     def prepare(self) -> Prepared:
         checkpoint = Checkpoint(Source(self.name, self.revision))
@@ -46,16 +55,20 @@ class Encoders:
     contextual: bool
     max_tokens: int | None = None
     statistics: Statistics | None = None
+    cross: Named | None = None
+    """A cross-encoder, which reads both texts of a pair at once."""
+    parts: Mapping[str, Part] = field(default_factory=dict)
 
     @property
     def main(self) -> "Encoders":
         return replace(self, checkpoints=self.checkpoints[:1])
 
     def pinned(self) -> "Encoders":
-        """With the revisions and folders that were really read, as a stored model must name them."""
-        return replace(
-            self, checkpoints=tuple(Named(each.checkpoint.name, each.revision) for each in self.prepared)
-        )
+        checkpoints = tuple(named.pinned() for named in self.checkpoints)
+        return replace(self, checkpoints=checkpoints, cross=self.cross and self.cross.pinned())
+
+    def with_parts(self, **parts: Part) -> "Encoders":
+        return replace(self, parts={**self.parts, **parts})
 
     @cached_property
     def prepared(self) -> list[Prepared]:

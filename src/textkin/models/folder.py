@@ -1,9 +1,10 @@
-"""The model folder: a versioned JSON manifest, arrays and trees. Reading one runs no code."""
+"""The model folder: a versioned JSON manifest, arrays, trees, graphs and checkpoints. Reading one runs no code."""
 
 import hashlib
 import json
 import os
 import re
+import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from safetensors import numpy as tensors
 
 from textkin.encoders.choice import Encoders, Named
+from textkin.encoders.parts import Part
 from textkin.encoders.statistics import Statistics
 from textkin.models.head import Head, Stage
 from textkin.models.model import Decisions, Model
@@ -20,10 +22,13 @@ from textkin.models.trees import Trees
 from textkin.runtime.atomic import replacing
 from textkin.runtime.errors import TextkinError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "textkin.json"
 _ARRAYS = "arrays.safetensors"
-_OWN_FILE = re.compile(r"textkin\.json|arrays\.safetensors|[a-z]+-\d+\.trees\.json|\.DS_Store")
+_OWN_FILE = re.compile(
+    r"textkin\.json|arrays\.safetensors|[a-z]+-\d+\.trees\.json|part\.\w+\.[\w.-]+|(.*/)?\.DS_Store"
+    r"|(encoder-\d+|cross-encoder)/(\d_\w+/)?(model\.safetensors|(modules|tokenizer|\w*config\w*)\.json)"
+)
 
 
 def check_destination(folder: Path) -> None:
@@ -39,10 +44,11 @@ def check_destination(folder: Path) -> None:
     if folder.resolve() == Path.cwd():
         raise TextkinError("A model needs a folder of its own, not the current one. Give -o a new name.")
     is_model = (folder / MANIFEST).is_file() and (folder / _ARRAYS).is_file()
-    for file in sorted(folder.iterdir()):
-        if not (is_model and file.is_file() and _OWN_FILE.fullmatch(file.name)):
+    for file in folder.rglob("*"):
+        name = file.relative_to(folder).as_posix()
+        if not (is_model and (_OWN_FILE.fullmatch(name) or (file.is_dir() and not file.is_symlink()))):
             raise TextkinError(
-                f"{folder} holds {file.name}, which saving a model there would delete. Choose another -o."
+                f"{folder} holds {name}, which saving a model there would delete. Choose another -o."
             )
 
 
@@ -52,6 +58,15 @@ def save(model: Model, folder: Path) -> None:
         draft.mkdir()
         for name, content in _files(model).items():
             (draft / name).write_bytes(content)
+        for place, named in _placed(model.encoders).items():
+            if named.own:
+                shutil.copytree(named.name, draft / place)
+
+
+def _placed(encoders: Encoders) -> dict[str, Named]:
+    """Each checkpoint by the subfolder that holds it, if it is the model's own."""
+    found = {f"encoder-{number}": named for number, named in enumerate(encoders.checkpoints, 1)}
+    return found | {"cross-encoder": encoders.cross} if encoders.cross else found
 
 
 def digest(model: Model) -> str:
@@ -72,19 +87,39 @@ def _files(model: Model) -> dict[str, bytes]:
             else:
                 arrays |= {f"{name}.{part}": values for part, values in asdict(stage.scorer).items()}
             kind = "trees" if boosted else "network"
-            heads[job].append(
-                {"kind": kind, "signals": stage.inputs, "offset": stage.offset, "mirrored": stage.mirrored}
-            )
+            entry = {
+                "kind": kind,
+                "signals": stage.inputs,
+                "offset": stage.offset,
+                "mirrored": stage.mirrored,
+            }
+            heads[job].append(entry | ({"window": stage.window} if stage.window else {}))
     encoders = model.encoders
     if model.memory is not None:
         arrays["memory"] = model.memory
     if encoders.statistics:
         arrays |= {f"statistics.{part}": values for part, values in asdict(encoders.statistics).items()}
+    for name, part in encoders.parts.items():
+        arrays |= {f"part.{name}.{key}": values for key, values in part.arrays.items()}
+        files |= {f"part.{name}.{key}": content for key, content in part.files.items()}
+    named = [
+        asdict(replace(each, name=place) if each.own else each) for place, each in _placed(encoders).items()
+    ]
     files[_ARRAYS] = tensors.save({name: np.ascontiguousarray(values) for name, values in arrays.items()})
     manifest = {
         "format": FORMAT,
         "job": model.job,
-        "encoders": asdict(replace(encoders, statistics=None)) | {"statistics": bool(encoders.statistics)},
+        "encoders": {
+            "checkpoints": named[: len(encoders.checkpoints)],
+            "contextual": encoders.contextual,
+            "max_tokens": encoders.max_tokens,
+            "statistics": bool(encoders.statistics),
+            "cross": named[-1] if encoders.cross else None,
+            "parts": {
+                name: {"kind": part.kind, "settings": dict(part.settings), "files": list(part.files)}
+                for name, part in encoders.parts.items()
+            },
+        },
         "decisions": asdict(model.decisions),
         "validation": model.validation,
         "heads": heads,
@@ -142,19 +177,38 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
         if len(neutral) != len(entry["signals"]):
             raise ValueError(f"the signals of {name} do not fit its weights")
         scorer = Trees(verified(f"{name}.trees.json")) if entry["kind"] == "trees" else Network(**parts)
-        return Stage(tuple(entry["signals"]), scorer, neutral, entry["offset"], entry["mirrored"])
+        window = (float(entry["window"][0]), float(entry["window"][1])) if "window" in entry else None
+        return Stage(tuple(entry["signals"]), scorer, neutral, entry["offset"], entry["mirrored"], window)
+
+    def named(entry: dict[str, Any]) -> Named:
+        found = Named(**entry)
+        place = folder.resolve() / Path(found.name).name
+        if found.own and not place.is_dir():
+            raise ValueError(f"it has lost its folder {place.name}")
+        return replace(found, name=str(place)) if found.own else found
+
+    def part(name: str, entry: dict[str, Any]) -> Part:
+        files = {key: verified(f"part.{name}.{key}") for key in entry["files"]}
+        return Part(entry["kind"], entry["settings"], part_arrays(f"part.{name}"), files)
 
     arrays = tensors.load(verified(_ARRAYS))
     heads = {
         job: Head(tuple(stage(job, number, entry) for number, entry in enumerate(entries, 1)))
         for job, entries in manifest["heads"].items()
     }
-    checkpoints = tuple(Named(**entry) for entry in manifest["encoders"]["checkpoints"])
+    given = manifest["encoders"]
+    checkpoints = tuple(map(named, given["checkpoints"]))
     listed = sum(len(head.stages) for head in heads.values())
-    if not checkpoints or listed != sum(name.endswith(".neutral") for name in arrays):
+    if not checkpoints or listed != sum(bool(re.fullmatch(r"[a-z]+-\d+\.neutral", name)) for name in arrays):
         raise ValueError(f"{MANIFEST} has lost an encoder or a stage")
-    statistics = Statistics(**part_arrays("statistics")) if manifest["encoders"]["statistics"] else None
-    encoders = Encoders(**manifest["encoders"] | {"checkpoints": checkpoints, "statistics": statistics})
+    encoders = Encoders(
+        checkpoints,
+        given["contextual"],
+        given["max_tokens"],
+        Statistics(**part_arrays("statistics")) if given["statistics"] else None,
+        named(given["cross"]) if given.get("cross") else None,
+        {name: part(name, entry) for name, entry in given.get("parts", {}).items()},
+    )
     settings: dict[str, Any] = {name: float(value) for name, value in manifest["decisions"].items()}
     decisions = Decisions(**settings | {"depth": int(settings["depth"])})
     return Model(

@@ -56,6 +56,8 @@ class Stage:
     offset: str | None = None
     mirrored: int = 0
     """How many columns, from the first, change sign when a pair is swapped. Both signs are scored and averaged."""
+    window: tuple[float, float] | None = None
+    """For a costly stage: the values of `offset` between which it is run. Other rows keep their `offset`."""
 
     def logits(self, columns: list[np.ndarray]) -> np.ndarray:
         rows = as_rows(columns)

@@ -12,6 +12,7 @@ from textkin.search.runs import Standing, distinct_values, members
 from textkin.signals.alignment import align
 from textkin.signals.named import Group, Signals
 from textkin.signals.sides import Blend, Catalogue, Queries, numbered
+from textkin.signals.stored import measurer
 
 # A list is summed up by its best few.
 _LEADERS = 10
@@ -83,6 +84,8 @@ class ListSignals(Signals):
         self._lists, self._queries, self._catalogue = lists, lists.queries, lists.catalogue
 
     def measure(self, group: str) -> Group:
+        if part := self._catalogue.encoders.parts.get(group):
+            return measurer(part, "of_lists")(part, self._lists, self)
         kind = group.removeprefix("title_")
         if kind != group and all(side.titles is side.whole for side in (self._queries, self._catalogue)):
             return self.group(kind)

@@ -12,6 +12,7 @@ from textkin.encoders.vectors import unit
 from textkin.search.products import Vectors, pair_products
 from textkin.signals.edits import Edits
 from textkin.signals.named import Group, Signals
+from textkin.signals.stored import measurer
 from textkin.signals.texts import Texts
 from textkin.text.normalise import distinct
 
@@ -60,6 +61,8 @@ class PairSignals(Signals):
         self._found_edits: Edits | None = None
 
     def measure(self, group: str) -> Group:
+        if part := self._texts.encoders.parts.get(group):
+            return measurer(part, "of_pairs")(part, self._pairs, self)
         return self._method(group)()
 
     @property

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from textkin.encoders.choice import Encoders
 from textkin.encoders.lexical import count_grams, sketch, weighted, with_values
+from textkin.encoders.parts import Once
 from textkin.encoders.vectors import Encoding, Role, unit
 from textkin.runtime.progress import counted, note
 from textkin.text.normalise import fold
@@ -31,6 +32,8 @@ class WordVectors:
 class Texts:
     def __init__(self, texts: Sequence[str], encoders: Encoders, role: Role = "text") -> None:
         self.texts, self.encoders, self._role = texts, encoders, role
+        self.once = Once()
+        """Keeps what a model's stored parts work out for these texts."""
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -1,0 +1,2 @@
+def rerank() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""The published systems, each declared from the parts of the packages above."""

@@ -1,0 +1,3 @@
+from textkin.recipes.recipe import Recipe
+
+RECIPES: list[Recipe] = []

@@ -1,0 +1,52 @@
+"""What a recipe is, and what it is given to learn from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textkin.formats.labels import Links
+from textkin.models.model import Model
+from textkin.signals.sides import Catalogue, QueryTable
+from textkin.training.choices import Setting
+
+
+@dataclass(frozen=True)
+class Given:
+    """All but the data: the model whose encoders a recipe may use, and the user's choices."""
+
+    job: str
+    start: Model
+    settings: Mapping[str, Any]
+    vectors: Path | None = None
+    metric: str | None = None
+    positive_rate: float | None = None
+
+
+@dataclass(frozen=True)
+class PairData:
+    """No text is blank, and labels lie in 0 to 1."""
+
+    left: list[str]
+    right: list[str]
+    labels: np.ndarray
+
+
+@dataclass(frozen=True)
+class LinkData:
+    table: QueryTable
+    catalogue: Catalogue
+    links: Links
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    summary: str
+    source: str
+    makers: Mapping[str, Callable[[Any, Given], Model]]
+    """By job: `related` and `duplicate` take `PairData`, and `match` takes `LinkData`."""
+    settings: Mapping[str, Setting]
+    takes_vectors: bool = False

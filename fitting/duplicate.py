@@ -10,6 +10,7 @@ from fitting import pair_sets as derive
 from textkin.encoders.choice import Encoders
 from textkin.models.head import Head, linear
 from textkin.models.presets import preset_encoders
+from textkin.signals.pairs import PairSignals, read_pairs
 from textkin.training.network import Plan
 from textkin.training.stages import apply, network_stage, typical
 
@@ -107,10 +108,17 @@ def fit(measured: derive.Measured, encoders: Encoders, *, vectors: bool = True) 
     return Head((start, network_stage(values, names, labels, plan, weights=weights, offset="stage.1")))
 
 
+def _without_templates(quora: PairSet, encoders: Encoders) -> PairSet:
+    """Quora calls some questions duplicates that ask one thing of two places. A head would learn those by heart."""
+    found = PairSignals(read_pairs(quora.left, quora.right, encoders))
+    renamed = (found["words.odd_names_least"] > 0.5) & (found["spelling.cosine"] > 0.55)
+    return quora.take(np.flatnonzero(~renamed | (quora.labels == 0)))
+
+
 def sets(data: Path) -> dict[str, PairSet]:
     """The pairs to fit on, and `written-dev`, which is every tenth written row and is only judged."""
     folder, encoders = data / "pairs", preset_encoders("balanced")
-    quora, stsb = pairs(folder / "quora/train.csv"), derive.stsb(data)
+    quora, stsb = _without_templates(pairs(folder / "quora/train.csv"), encoders), derive.stsb(data)
     graded = derive.joined([stsb["english"], stsb["translated"], stsb["across"].sample(1500)])
     clear = graded.take(np.flatnonzero((graded.labels >= 0.88) | (graded.labels <= 0.66)))
     rows, triples = derive.written(), derive.written("triples")

@@ -11,6 +11,7 @@ from textkin.encoders.parts import Part
 from textkin.encoders.prepared import Prepared
 from textkin.encoders.static import StaticEncoder
 from textkin.encoders.statistics import Statistics
+from textkin.encoders.transformer.cross import CrossEncoder
 from textkin.encoders.transformer.engine import TransformerEncoder
 from textkin.runtime.errors import TextkinError
 
@@ -35,7 +36,7 @@ class Named:
         slot[:] = slot or [Prepared(checkpoint)]
         if checkpoint.source.folder and self.revision and self.revision != slot[0].revision:
             raise TextkinError(
-                f"The encoder in {self.name} has changed since this model was trained with it. "
+                f"The encoder in {self.name} has changed since this model was {'saved' if self.own else 'trained with it'}. "
                 "Put the old one back, or train again."
             )
         return slot[0]
@@ -83,6 +84,11 @@ class Encoders:
         return [
             TransformerEncoder(prepared, self.max_tokens) for prepared in self.prepared if self.contextual
         ]
+
+    @cached_property
+    def cross_encoder(self) -> CrossEncoder:
+        assert self.cross, "Only a fine-tuned model has a cross-encoder."
+        return CrossEncoder(self.cross.prepare())
 
     @cached_property
     def backgrounds(self) -> list[Background]:

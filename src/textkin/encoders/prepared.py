@@ -4,6 +4,7 @@ import hashlib
 import json
 import mmap
 import os
+import shutil
 import tempfile
 import threading
 import weakref
@@ -23,6 +24,8 @@ from textkin.runtime.settings import cache_folder
 
 # Raise it with any change to the graphs, the tables or the probes: it retires prepared files and cached vectors.
 _VERSION = 1
+# Names the weights that a folder was prepared from, and bears their time of change.
+_ORIGIN = "origin"
 
 Loaded = TypeVar("Loaded")
 
@@ -45,6 +48,15 @@ def writable_cache(*within: str) -> Path:
     return folder
 
 
+def forget_lost_encoders() -> None:
+    """Delete what was prepared from weights that have since gone or changed, such as an earlier fine-tuning's."""
+    for record in writable_cache("encoders").glob(f"*/{_ORIGIN}"):
+        with suppress(OSError):
+            weights = Path(os.fsdecode(record.read_bytes()))
+            if not weights.exists() or weights.stat().st_mtime_ns != record.stat().st_mtime_ns:
+                shutil.rmtree(record.parent)
+
+
 class Prepared:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
@@ -62,6 +74,7 @@ class Prepared:
             with suppress(Exception):
                 if path.exists():
                     return self._loaded.setdefault(name, read(path))
+            self._record_origin(path.with_name(_ORIGIN))
             with replacing(path) as draft:
                 write(draft)
             try:
@@ -74,6 +87,15 @@ class Prepared:
                     f'Cannot load {path}, just made from the encoder "{self.checkpoint.name}" ({reason}). '
                     "Check that its files belong together."
                 ) from error
+
+    def _record_origin(self, record: Path) -> None:
+        if record.exists():
+            return
+        forget_lost_encoders()
+        weights = self.checkpoint.file(self.checkpoint.body, "model.safetensors")
+        with replacing(record) as draft:
+            draft.write_bytes(os.fsencode(weights))
+            os.utime(draft, ns=(weights.stat().st_mtime_ns,) * 2)
 
     def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """An array mapped from disk. Each call maps it anew, so that its pages go when its user is done."""

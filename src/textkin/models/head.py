@@ -26,6 +26,7 @@ _FAMILIES = {
     "change.sum": "the change made",
     "vectors.direction": "the change made",
     "meaning.": "meaning",
+    "cross.": "meaning",
     "spelling.": "spelling",
     "rarity.": "rare spellings",
     "title_": "titles",
@@ -38,6 +39,7 @@ _FAMILIES = {
     "kinship.": "rival topics",
     "tree.": "neighbouring topics",
 }
+_FADE = 0.5
 
 
 def family(signal: str) -> str | None:
@@ -58,6 +60,11 @@ class Stage:
     """How many columns, from the first, change sign when a pair is swapped. Both signs are scored and averaged."""
     window: tuple[float, float] | None = None
     """For a costly stage: the values of `offset` between which it is run. Other rows keep their `offset`."""
+
+    def say(self, offsets: np.ndarray) -> np.ndarray:
+        """How much it counts, from 0 to 1. It fades toward the window's ends, so that no score jumps there."""
+        low, high = self.window or (-np.inf, np.inf)
+        return np.clip(np.minimum(offsets - low, high - offsets) / _FADE, 0, 1)
 
     def logits(self, columns: list[np.ndarray]) -> np.ndarray:
         rows = as_rows(columns)
@@ -100,12 +107,24 @@ class Head:
         """The last stage's output, with the family `muted` held at its typical values."""
         outputs: dict[str, np.ndarray] = {}
 
-        def read(name: str, neutral: float) -> np.ndarray:
-            values = outputs[name] if name in outputs else signals[name]
+        def read(name: str, neutral: float, source: Signals, rows: np.ndarray | slice) -> np.ndarray:
+            values = outputs[name][rows] if name in outputs else source[name]
             return np.full(values.shape, neutral, np.float32) if muted and family(name) == muted else values
 
+        def run(
+            stage: Stage, source: Signals = signals, rows: np.ndarray | slice = slice(None)
+        ) -> np.ndarray:
+            return stage.logits(
+                [read(*each, source, rows) for each in zip(stage.inputs, stage.neutral, strict=True)]
+            )
+
         for number, stage in enumerate(self.stages, 1):
-            logits = stage.logits([read(*each) for each in zip(stage.inputs, stage.neutral, strict=True)])
+            if stage.window and stage.offset:
+                say = stage.say(outputs[stage.offset])
+                logits, rows = np.zeros_like(say), np.flatnonzero(say)
+                logits[rows] = say[rows] * run(stage, signals.only(rows), rows)
+            else:
+                logits = run(stage)
             outputs[f"stage.{number}"] = logits + outputs[stage.offset] if stage.offset else logits
         return outputs[self.result]
 

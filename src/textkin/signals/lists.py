@@ -1,7 +1,7 @@
 """Signals of each candidate in a query's list: how alike they are, and how that stands beside the rest."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from textkin.search.nearest import candidates
 from textkin.search.products import pair_products
 from textkin.search.runs import Standing, distinct_values, members
 from textkin.signals.alignment import align
-from textkin.signals.named import Group, Signals
+from textkin.signals.named import Group, Rows, Signals
 from textkin.signals.sides import Blend, Catalogue, Queries, numbered
 from textkin.signals.stored import measurer
 
@@ -96,6 +96,11 @@ class ListSignals(Signals):
             return standing(self._lists.product("title_spelling", "spelling"), self._lists.query)
         return self._method(kind)(group.removesuffix(kind))
 
+    def only(self, rows: np.ndarray) -> Signals:
+        return _Few(
+            self, rows, replace(self._lists, query=self._lists.query[rows], item=self._lists.item[rows])
+        )
+
     def _blends(self, prefix: str) -> list[tuple[Blend, np.ndarray]]:
         """Each side's texts, and the place among them of each candidate's own."""
         blends = [side.titles if prefix else side.whole for side in (self._queries, self._catalogue)]
@@ -146,3 +151,19 @@ class ListSignals(Signals):
     def _size(self, prefix: str) -> Group:
         query, item = (np.log(blend.texts.gram_counts[own]) for blend, own in self._blends(prefix))
         return {"query": query, "item": item}
+
+
+class _Few(Rows):
+    """Some candidates, which alone are shown to the cross-encoder."""
+
+    def __init__(self, signals: Signals, rows: np.ndarray, lists: Lists) -> None:
+        super().__init__(signals, rows)
+        self._lists = lists
+
+    def measure(self, group: str) -> Group:
+        if group != "cross":
+            return super().measure(group)
+        queries, items = (side.whole for side in (self._lists.queries, self._lists.catalogue))
+        left = [queries.texts.texts[at] for at in queries.own[self._lists.query]]
+        right = [items.texts.texts[at] for at in items.own[self._lists.item]]
+        return {"logit": items.texts.crossed(left, right)}

@@ -41,6 +41,10 @@ class Signals(ABC):
             raise unknown(name)
         return self.group(group)[signal]
 
+    def only(self, rows: np.ndarray) -> "Signals":
+        """The signals of those rows. A subclass with costly ones measures them for these rows alone."""
+        return Rows(self, rows)
+
     def _method(self, group: str) -> Callable[..., Group]:
         """A subclass measures a group with the method of that name after an underscore."""
         if not callable(method := getattr(self, f"_{group}", None)):
@@ -54,9 +58,12 @@ class Signals(ABC):
 class Rows(Signals):
     """Some rows of other signals."""
 
-    def __init__(self, signals: Signals, rows: np.ndarray | slice) -> None:
+    def __init__(self, signals: Signals, rows: np.ndarray) -> None:
         super().__init__()
         self._signals, self._rows = signals, rows
 
     def measure(self, group: str) -> Group:
         return {name: values[self._rows] for name, values in self._signals.group(group).items()}
+
+    def only(self, rows: np.ndarray) -> Signals:
+        return self._signals.only(self._rows[rows])

@@ -65,6 +65,9 @@ class PairSignals(Signals):
             return measurer(part, "of_pairs")(part, self._pairs, self)
         return self._method(group)()
 
+    def only(self, rows: np.ndarray) -> Signals:
+        return PairSignals(self._pairs[rows])
+
     @property
     def _edits(self) -> Edits:
         # Not a cached_property, whose one lock under Python 3.11 would make the threads take turns.
@@ -84,6 +87,14 @@ class PairSignals(Signals):
             "closeness": -np.log(1.02 - np.minimum(cosine, 1)),
             "strangeness": strangeness,
             **{f"cosine_{number}": values for number, values in enumerate(cosines, 1)},
+        }
+
+    def _cross(self) -> Group:
+        texts = self._texts.texts
+        return {
+            "logit": self._texts.crossed(
+                *([texts[row] for row in side] for side in (self._pairs.left, self._pairs.right))
+            )
         }
 
     def _static(self) -> Group:

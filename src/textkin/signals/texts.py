@@ -54,6 +54,14 @@ class Texts:
         found = zip(self.encoders.backgrounds, self.encodings, strict=True)
         return [background.strangeness(encoding.vectors) for background, encoding in found]
 
+    def crossed(self, left: Sequence[str], right: Sequence[str]) -> np.ndarray:
+        """The cross-encoder's logit for each pair. None is worked out twice while these texts last."""
+        known: dict[tuple[str, str], float] = self.once("crossed", dict)
+        pairs = list(zip(left, right, strict=True))
+        if new := [pair for pair in dict.fromkeys(pairs) if pair not in known]:
+            known.update(zip(new, self.encoders.cross_encoder.logits(new).tolist(), strict=True))
+        return np.array([known[pair] for pair in pairs], np.float32)
+
     @cached_property
     def tokens(self) -> sparse.csr_array:
         return self.encoders.static.count_tokens(self.texts)

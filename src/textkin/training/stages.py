@@ -40,7 +40,9 @@ def apply(stage: Stage, values: Values, rows: np.ndarray | None = None) -> np.nd
         blocks(len(chosen), 4096),
     )
     logits = np.concatenate([np.empty(0, np.float32), *parts])
-    return logits + values[stage.offset][chosen] if stage.offset else logits
+    if not stage.offset:
+        return logits
+    return values[stage.offset][chosen] + logits * stage.say(values[stage.offset][chosen])
 
 
 def typical(values: Values, inputs: Sequence[str]) -> np.ndarray:

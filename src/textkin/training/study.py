@@ -20,6 +20,8 @@ _MARGIN = 2.0
 # With fewer labels than these, a stage of that kind is unlikely to win, and is one more chance for luck.
 _TREES_FROM = 300
 _NETWORK_FROM = 800
+# The logits between which a pair is worth a costly look: probabilities from 3% to 97%.
+_UNCERTAIN = (-3.5, 3.5)
 
 
 def clearly_better(gains: np.ndarray) -> bool:
@@ -70,6 +72,16 @@ class Study:
         if self.evidence >= _TREES_FROM:
             self._try_trees(start, signals)
 
+    def consult(self, name: str, signal: str, measure: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Try a costly signal on the uncertain rows alone. `measure` gives it for some rows."""
+        rows = np.flatnonzero((self.logits > _UNCERTAIN[0]) & (self.logits < _UNCERTAIN[1]))
+        if not all(np.isin(fold.train, rows[self.weights[rows] > 0]).any() for fold in self.folds):
+            return
+        self.values[signal] = np.zeros(len(self.labels), np.float32)
+        self.values[signal][rows] = measure(rows)
+        plan = Plan(steps=400, direct_decay=self._ridge / 10)
+        self._try_network(name, [self.head.result, signal], plan, rows)
+
     def rewind(self) -> None:
         """Drop every stage that could change the order of the rows."""
         self.head, self.kept = self._recalibrated
@@ -93,16 +105,21 @@ class Study:
             dropout=0.3,
         )
 
-    def _try_network(self, name: str, inputs: Sequence[str], plan: Plan) -> None:
+    def _try_network(
+        self, name: str, inputs: Sequence[str], plan: Plan, uncertain: np.ndarray | None = None
+    ) -> None:
         def fit(weights: np.ndarray, seed: int) -> Stage:
-            return network_stage(
+            stage = network_stage(
                 self.values,
                 inputs,
                 self.labels,
                 replace(plan, seed=seed),
-                weights=weights,
+                weights=weights
+                if uncertain is None
+                else weights * np.isin(np.arange(len(weights)), uncertain),
                 offset=self.head.result,
             )
+            return stage if uncertain is None else replace(stage, window=_UNCERTAIN)
 
         def combine(stages: list[Stage]) -> Stage:
             return replace(stages[0], scorer=averaged([cast(Network, stage.scorer) for stage in stages]))

@@ -27,8 +27,9 @@ def mixed(weight: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 class Architecture(ABC):
     """Writes one checkpoint's network into a graph. Between layers, tokens are rows of `[tokens, width]`."""
 
-    def __init__(self, checkpoint: Checkpoint, graph: Graph) -> None:
+    def __init__(self, checkpoint: Checkpoint, graph: Graph, pooling: str) -> None:
         self.checkpoint, self.config, self.graph = checkpoint, checkpoint.config, graph
+        self.pooling = pooling
         self.weights = checkpoint.weights()
         self.width, self.heads = self.config["hidden_size"], self.config["num_attention_heads"]
         self.layers = self.config["num_hidden_layers"]
@@ -47,6 +48,15 @@ class Architecture(ABC):
     @abstractmethod
     def pooled(self, tokens: str) -> str:
         """Add the network, from float32 `[texts, tokens, width]` to `[texts, width]`."""
+
+    @abstractmethod
+    def classified(self, pooled: str) -> str:
+        """Add the layers that transformers puts on this family to classify a sequence."""
+
+    def exactly(self, rows: str, name: str) -> str:
+        """A dense layer in float32, for the few rows that are left after pooling."""
+        weight, bias = self.dense(name)
+        return self.graph.op("Add", self.graph.op("MatMul", rows, weight), bias)
 
     def dense(self, name: str) -> Dense:
         return self.weights[f"{name}.weight"].T, self.weights.bias(name)

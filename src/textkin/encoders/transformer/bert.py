@@ -16,10 +16,15 @@ class Bert(Architecture):
         used = graph.op("Slice", positions, np.array([0]), graph.op("Shape", tokens, start=1, end=2))
         stream = self._norm(self.rows(graph.op("Add", tokens, used)), "embeddings")
         for layer in range(self.layers):
-            only_cls = layer == self.layers - 1 and self.checkpoint.pooling == "cls"
+            only_cls = layer == self.layers - 1 and self.pooling == "cls"
             stream = self._attend(stream, f"encoder.layer.{layer}.attention", only_cls)
             stream = self._feed_forward(stream, f"encoder.layer.{layer}")
         return self.mean(stream)
+
+    def classified(self, pooled: str) -> str:
+        bert = self.config["model_type"] == "bert"
+        inner, last = ("pooler.dense", "classifier") if bert else ("classifier.dense", "classifier.out_proj")
+        return self.exactly(self.graph.op("Tanh", self.exactly(pooled, inner)), last)
 
     def _attend(self, stream: str, name: str, only_cls: bool) -> str:
         source = asking = self._operand(stream)

@@ -11,9 +11,9 @@ from textkin.encoders.transformer.modernbert import ModernBert
 from textkin.encoders.transformer.session import Precision
 
 
-def _architecture(checkpoint: Checkpoint, precision: Precision) -> Architecture:
+def _architecture(checkpoint: Checkpoint, precision: Precision, pooling: str = "mean") -> Architecture:
     family = ModernBert if checkpoint.config["model_type"] == "modernbert" else Bert
-    return family(checkpoint, Graph(precision))
+    return family(checkpoint, Graph(precision), pooling)
 
 
 def input_table(checkpoint: Checkpoint) -> np.ndarray:
@@ -24,7 +24,7 @@ def input_table(checkpoint: Checkpoint) -> np.ndarray:
 
 def encoder_graph(checkpoint: Checkpoint, precision: Precision) -> bytes:
     """A graph from the table rows of equally long texts to a vector for each."""
-    network = _architecture(checkpoint, precision)
+    network = _architecture(checkpoint, precision, checkpoint.pooling)
     graph = network.graph
     vectors = network.pooled(graph.op("Cast", network.tokens, to=TensorProto.FLOAT))
     for kind, folder in checkpoint.modules:
@@ -38,7 +38,14 @@ def encoder_graph(checkpoint: Checkpoint, precision: Precision) -> bytes:
     return graph.finish(vectors)
 
 
-def check_graph(precision: Precision) -> bytes:
+def cross_graph(checkpoint: Checkpoint, precision: Precision) -> bytes:
+    """The same for a cross-encoder, to a logit for each pair of texts that were read as one."""
+    network = _architecture(checkpoint, precision, checkpoint.config.get("classifier_pooling", "cls"))
+    pooled = network.pooled(network.graph.op("Cast", network.tokens, to=TensorProto.FLOAT))
+    return network.graph.finish(network.classified(pooled))
+
+
+def check_graph(_: Checkpoint, precision: Precision) -> bytes:
     """A graph that sums rows of 64 by the same product as an encoder, with every weight at its largest."""
     graph = Graph(precision)
     rows = graph.operand(graph.input("rows", np.float32, "tokens", 64))

@@ -1,7 +1,7 @@
 """Runs a transformer over texts: tokens, batches of equal length, one batch a core."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import cast, get_args
@@ -26,7 +26,9 @@ _ROUND_CHARACTERS = 1_000_000
 _CHARACTERS_PER_TOKEN = 16
 
 
-class TransformerEncoder:
+class Engine:
+    """Runs one checkpoint's graphs on tokens."""
+
     def __init__(
         self, prepared: Prepared, max_tokens: int | None = None, precision: Precision | None = None
     ) -> None:
@@ -51,6 +53,49 @@ class TransformerEncoder:
                 return precision
         return "float32"
 
+    def _open(self, kind: str, precision: Precision) -> Session:
+        def write(draft: Path) -> None:
+            from textkin.encoders.transformer import build
+
+            draft.write_bytes(getattr(build, f"{kind}_graph")(self._checkpoint, precision))
+
+        return self.prepared.load(f"{kind}-{precision}.onnx", write, open_session)
+
+    def _table(self) -> np.ndarray:
+        from textkin.encoders.transformer.build import input_table
+
+        return input_table(self._checkpoint)
+
+    def _tokenise(self, texts: Sequence[str], prompt: str = "", special: bool = True) -> list[list[int]]:
+        texts = [prompt + text[: _CHARACTERS_PER_TOKEN * self.max_tokens] for text in texts]
+        texts = [text.lower() for text in texts] if self._checkpoint.lowers else texts
+        found = self.prepared.tokenizer.encode_batch_fast(texts, add_special_tokens=special)
+        return [encoding.ids for encoding in found]
+
+    def _run(
+        self,
+        kind: str,
+        ids: list[list[int]],
+        skip: int = 0,
+        added: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each batch's positions in `ids`, with the graph's output. `added` gives what to add to its rows."""
+        session, table = self._open(kind, self.precision), self.prepared.array("table", self._table)
+        windowed = any(value.name == "band" for value in session.get_inputs())
+
+        def run(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            tokens = np.array([ids[row] for row in batch])
+            inputs = {"tokens": table[tokens], "skip": np.array([min(skip, tokens.shape[1] - 1)])}
+            if added:
+                inputs["tokens"] += added(batch)
+            if windowed:
+                inputs |= window_inputs(len(batch), tokens.shape[1], self._checkpoint.reach)
+            return batch, session.run(None, inputs)[0]
+
+        return spread(run, _batches(np.array([len(text) for text in ids])))
+
+
+class TransformerEncoder(Engine):
     def encode(self, texts: Sequence[str], role: Role = "text") -> Encoding:
         prompt = self._checkpoint.prompts[role]
         cache = VectorCache(repr((self.prepared.key, self.precision, self.max_tokens, prompt)))
@@ -62,58 +107,32 @@ class TransformerEncoder:
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         missing = np.flatnonzero(tokens < 0)
         with progress("Encoding", len(missing), "texts") as advance:
-            for rows in _rounds(missing, np.minimum(lengths, most)):
-                ids = self._tokenise([prompt + texts[row][:most] for row in rows])
+            for rows in rounds(missing, np.minimum(lengths, most)):
+                ids = self._tokenise([texts[row] for row in rows], prompt)
                 tokens[rows] = [len(text) for text in ids]
-                for batch, found in self._run(ids, prompt):
-                    vectors[rows[batch]] = found
+                for batch, found in self._run("encoder", self._cut(ids), self.unpooled(role)):
+                    vectors[rows[batch]] = unit(found)
                     advance(len(batch))
                 cache.put([texts[row] for row in rows], tokens[rows], vectors[rows])
         partial = (tokens > self.max_tokens) | (lengths > most)
         return Encoding(vectors, tokens * np.maximum(lengths / most, 1), partial)
 
-    def _open(self, kind: str, precision: Precision) -> Session:
-        def write(draft: Path) -> None:
-            from textkin.encoders.transformer.build import check_graph, encoder_graph
+    def read(self, texts: Sequence[str], role: Role = "text") -> list[list[int]]:
+        """The tokens that the network is given."""
+        return self._cut(self._tokenise(texts, self._checkpoint.prompts[role]))
 
-            draft.write_bytes(
-                check_graph(precision) if kind == "check" else encoder_graph(self._checkpoint, precision)
-            )
+    def unpooled(self, role: Role) -> int:
+        """How many tokens, from the first, are a prompt that pooling leaves out."""
+        prompt = self._checkpoint.prompts[role]
+        return 0 if self._checkpoint.pools_prompt or not prompt else len(self._tokenise([""], prompt)[0]) - 1
 
-        return self.prepared.load(f"{kind}-{precision}.onnx", write, open_session)
-
-    def _table(self) -> np.ndarray:
-        from textkin.encoders.transformer.build import input_table
-
-        return input_table(self._checkpoint)
-
-    def _tokenise(self, texts: list[str]) -> list[list[int]]:
-        texts = [text.lower() for text in texts] if self._checkpoint.lowers else texts
-        return [encoding.ids for encoding in self.prepared.tokenizer.encode_batch_fast(texts)]
-
-    def _run(self, ids: list[list[int]], prompt: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield each batch's positions in `ids`, with its vectors."""
-        session, table, limit = (
-            self._open("encoder", self.precision),
-            self.prepared.array("table", self._table),
-            self.max_tokens,
-        )
-        # Every supported tokenizer closes a text with one special token, which a cut text keeps.
-        ids = [text if len(text) <= limit else text[: limit - 1] + text[-1:] for text in ids]
-        skip = 0 if self._checkpoint.pools_prompt or not prompt else len(self._tokenise([prompt])[0]) - 1
-        windowed = any(value.name == "band" for value in session.get_inputs())
-
-        def run(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            tokens = np.array([ids[row] for row in batch])
-            inputs = {"tokens": table[tokens], "skip": np.array([min(skip, tokens.shape[1] - 1)])}
-            if windowed:
-                inputs |= window_inputs(len(batch), tokens.shape[1], self._checkpoint.reach)
-            return batch, unit(session.run(None, inputs)[0])
-
-        return spread(run, _batches(np.array([len(text) for text in ids])))
+    def _cut(self, ids: list[list[int]]) -> list[list[int]]:
+        """Every supported tokenizer closes a text with one special token, which a cut text keeps."""
+        limit = self.max_tokens
+        return [text if len(text) <= limit else text[: limit - 1] + text[-1:] for text in ids]
 
 
-def _rounds(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+def rounds(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
     number = np.cumsum(lengths[rows] + 1) // _ROUND_CHARACTERS
     return np.split(rows, np.flatnonzero(np.diff(number)) + 1) if len(rows) else []
 

@@ -16,8 +16,8 @@ _BOUND = 4.0
 
 
 class ModernBert(Architecture):
-    def __init__(self, checkpoint: Checkpoint, graph: Graph) -> None:
-        super().__init__(checkpoint, graph)
+    def __init__(self, checkpoint: Checkpoint, graph: Graph, pooling: str) -> None:
+        super().__init__(checkpoint, graph, pooling)
         self._epsilon = self.config.get("norm_eps", 1e-5)
         random = np.random.default_rng(0).standard_normal((self.width, self.width))
         self._turn = np.linalg.qr(random)[0].astype(np.float32)
@@ -39,12 +39,21 @@ class ModernBert(Architecture):
         restored = self.graph.op("MatMul", self.mean(self._unit(stream)), restore)
         return self.graph.op("Add", restored, self.weights.bias("final_norm"))
 
+    def classified(self, pooled: str) -> str:
+        inner = self.activate(
+            self.exactly(pooled, "head.dense"), self.config.get("classifier_activation", "gelu")
+        )
+        norm = self.weights["head.norm.weight"], self.weights.bias("head.norm")
+        return self.exactly(
+            self.graph.op("LayerNormalization", inner, *norm, epsilon=self._epsilon), "classifier"
+        )
+
     def _attend(self, stream: str, layer: int) -> str:
         name, reach = f"layers.{layer}", self.checkpoint.reach
         source = asking = self._normed(stream) if layer else self.graph.operand(stream)
         later = range(layer + 1, self.layers)
         # Where only windowed layers follow, the CLS token can hear from just the start of the text.
-        shortened = self.checkpoint.pooling == "cls" and all(map(self._is_windowed, later))
+        shortened = self.pooling == "cls" and all(map(self._is_windowed, later))
         if shortened:
             stream = self.start_of_texts(stream, reach * len(later))
             asking = self._normed(stream) if layer else self.graph.operand(stream)

@@ -1,6 +1,7 @@
 """What `train` and `adapt` share: the choice of method, and saving and describing the result."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from textkin.models.model import Model
 from textkin.recipes.recipe import Given, Recipe
 from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import counted, note
-from textkin.training.choices import Changes, choose
+from textkin.training import tuning
+from textkin.training.choices import Changes, Setting, choose
 
 
 class Method:
@@ -28,6 +30,7 @@ class Method:
         vectors: Place | None = None,
         metric: str | None = None,
         positive_rate: float | None = None,
+        finetune_settings: Mapping[str, Setting] | None = None,
     ) -> None:
         self.job, self.finetune, self.changes = job, finetune, changes
         self.metric, self.positive_rate = metric, positive_rate
@@ -38,6 +41,13 @@ class Method:
             raise TextkinError("A recipe says what it trains, so --finetune does not go with --recipe.")
         if not (finetune or recipe) and (changes or minutes is not None):
             raise TextkinError(f"{'--set' if changes else '--minutes'} goes with --finetune or --recipe.")
+        if finetune and job == "rerank":
+            raise TextkinError("--finetune goes with related, duplicate and match, not with rerank.")
+        if finetune:
+            self.settings = choose(
+                finetune_settings or tuning.SETTINGS | tuning.LABELLED, changes, "--finetune"
+            )
+            tuning.check_installed()
         if recipe:
             from textkin.recipes.listing import find_recipe
 
@@ -75,6 +85,8 @@ def summarise(model: Model) -> None:
         )
         note(f"Learned from {labels}: {'; '.join(found['stages'])}.")
         note(f"On held-out labels, untrained -> trained: {', '.join(figures)}.")
+        if "frozen" in found:
+            note(f"On the same labels, without --finetune: {_listed(found['frozen'])}.")
         if "informed" in found:
             name, value = next(iter(found["informed"].items()))
             note(

@@ -10,12 +10,13 @@ from textkin.evaluation.metrics import beta_of
 from textkin.formats.decoding import local
 from textkin.models import folder
 from textkin.models.model import Model
-from textkin.recipes.recipe import LinkData, PairData
+from textkin.recipes.recipe import LinkData
 from textkin.runtime.errors import TextkinError
 from textkin.signals.sides import Catalogue, QueryTable
 from textkin.training.choices import Changes
+from textkin.training.finetune import finetune_links, finetune_pairs
 from textkin.training.match import train_match
-from textkin.training.pairs import train_pairs
+from textkin.training.pairs import PairData, learn_pairs
 from textkin.training.sitting import sitting
 
 
@@ -79,16 +80,22 @@ def _from_links(run: Run, inputs: Sequence[object], columns: Columns, method: Me
     if method.recipe:
         return method.follow(LinkData(table, catalogue, links), run.model)
     beta = beta_of(method.metric) if method.metric else run.model.decisions.beta
+    if method.finetune:
+        return finetune_links(run.model, table, catalogue, links, beta, method.settings)
     return train_match(run.model, table, catalogue, links, beta)
 
 
 def _from_pairs(run: Run, inputs: Sequence[object], columns: Columns, method: Method) -> Model:
     found = labelled_pairs(run, method.job, inputs, columns)
+    data = PairData(found.left, found.right, found.labels)
     if method.recipe:
-        return method.follow(PairData(found.left, found.right, found.labels), run.model)
-    return train_pairs(
-        run.model, method.job, found.left, found.right, found.labels, method.metric, method.positive_rate
+        return method.follow(data, run.model)
+    learned = (
+        finetune_pairs(run.model, method.job, data, method.settings)
+        if method.finetune
+        else learn_pairs(run.model, method.job, data)[0]
     )
+    return learned.finished(float(data.labels.mean()), method.metric, method.positive_rate)
 
 
 def _check_decisions(job: str, metric: str | None, positive_rate: float | None) -> None:

@@ -36,7 +36,7 @@ class Named:
         slot[:] = slot or [Prepared(checkpoint)]
         if checkpoint.source.folder and self.revision and self.revision != slot[0].revision:
             raise TextkinError(
-                f"The encoder in {self.name} has changed since this model was {'saved' if self.own else 'trained with it'}. "
+                f"The encoder in {self.name} has changed since this model was made. "
                 "Put the old one back, or train again."
             )
         return slot[0]

@@ -92,12 +92,16 @@ class StaticEncoder:
             table = table[weights.stored("mapping")[:]]
         return table * weights["weights"][:, None] if "weights" in weights else table
 
-    def _count(self, texts: Sequence[str]) -> sparse.csr_array:
+    def read(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's tokens."""
         # A transformer's table holds "Word", "word" and " word" apart, which only its layers would reconcile.
         texts = list(texts) if self._finished else [f" {text.lower()}" for text in texts]
-        ids = [
+        return [
             text.ids for text in self.prepared.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
         ]
+
+    def _count(self, texts: Sequence[str]) -> sparse.csr_array:
+        ids = self.read(texts)
         bounds = np.cumsum([0, *map(len, ids)], dtype=np.int32)
         columns = np.fromiter(chain.from_iterable(ids), np.int32, bounds[-1])
         counts = sparse.csr_array(

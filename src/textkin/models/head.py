@@ -1,7 +1,7 @@
 """A head turns signals into a logit, through stages that may read the stages before them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -102,6 +102,21 @@ class Head:
 
     def then(self, stage: Stage) -> "Head":
         return Head((*self.stages, stage))
+
+    def beside(self, other: "Head") -> "Head":
+        """Both heads' stages, and so the other's result, with this one's left for a further stage to read."""
+
+        def moved(name: str) -> str:
+            group, _, number = name.partition(".")
+            return f"stage.{int(number) + len(self.stages)}" if group == "stage" else name
+
+        later = (
+            replace(
+                stage, inputs=tuple(map(moved, stage.inputs)), offset=stage.offset and moved(stage.offset)
+            )
+            for stage in other.stages
+        )
+        return Head((*self.stages, *later))
 
     def logits(self, signals: Signals, muted: str | None = None) -> np.ndarray:
         """The last stage's output, with the family `muted` held at its typical values."""

@@ -50,7 +50,12 @@ def choose_model(
             else replace(found, encoders=replace(found.encoders, max_tokens=max_tokens))
         )
     encoders = preset_encoders(preset or "balanced", os.fspath(encoder) if encoder else None, max_tokens)
+    return replace(heads_for(encoders), name=preset or "balanced")
+
+
+def heads_for(encoders: Encoders) -> Model:
+    """The built-in heads over those encoders."""
     # Part of the duplicate head reads the default encoder's own vectors, so other encoders have heads without it.
     own = encoders.checkpoints[0].name == DEFAULT_ENCODER
     heads = _built_in(("contextual" if encoders.contextual else "static") + ("" if own else "-other"))
-    return replace(heads, name=preset or "balanced", encoders=encoders)
+    return replace(heads, encoders=encoders)

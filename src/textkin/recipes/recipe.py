@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from textkin.formats.labels import Links
 from textkin.models.model import Model
 from textkin.signals.sides import Catalogue, QueryTable
 from textkin.training.choices import Setting
+from textkin.training.pairs import PairData
+
+__all__ = ["Given", "LinkData", "PairData", "Recipe"]
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,6 @@ class Given:
     vectors: Path | None = None
     metric: str | None = None
     positive_rate: float | None = None
-
-
-@dataclass(frozen=True)
-class PairData:
-    """No text is blank, and labels lie in 0 to 1."""
-
-    left: list[str]
-    right: list[str]
-    labels: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The candidates that `match` is trained on, with their labels and folds."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,8 +21,11 @@ _TELLTALE = ("size.query", "strangeness")
 _MANY = 20_000
 _THINNING = 6
 
+View = tuple[Catalogue, np.ndarray]
+"""The catalogue as some encoders see it, and the judged queries that those encoders were not trained on."""
 
-def _branches(table: QueryTable, judged: np.ndarray) -> list[Fold]:
+
+def branches(table: QueryTable, judged: np.ndarray) -> list[Fold]:
     """Folds of the judged queries. Siblings stay together, as do a topic and its parent, and equal texts."""
     above = table.tree.above(judged)
     text = numbered([table.wording.whole[row] for row in judged])[1]
@@ -30,16 +34,22 @@ def _branches(table: QueryTable, judged: np.ndarray) -> list[Fold]:
     return split(judged, np.where(rooted, len(table.tree.parents) + text, above))
 
 
+def judged_queries(table: QueryTable, links: Links) -> np.ndarray:
+    return links.judged[table.wanted[links.judged]]
+
+
 class Candidates:
     """The candidates of the judged queries and their rivals, in batches. Arrays hold the judged ones, end to end."""
 
-    def __init__(self, table: QueryTable, catalogue: Catalogue, links: Links, depth: int) -> None:
-        self.links, self.judged = links, links.judged[table.wanted[links.judged]]
-        self.lists = list(batches(table, self.judged, catalogue, depth))
-        self.signals: list[Signals] = [ListSignals(lists) for lists in self.lists]
-        self._rows = [
-            np.flatnonzero(np.isin(lists.queries.rows[lists.query], self.judged)) for lists in self.lists
+    def __init__(self, table: QueryTable, views: Sequence[View], links: Links, depth: int) -> None:
+        self.table, self.links, self.judged = table, links, judged_queries(table, links)
+        found = [
+            (lists, np.flatnonzero(np.isin(lists.queries.rows[lists.query], topics)))
+            for catalogue, topics in views
+            for lists in batches(table, topics, catalogue, depth)
         ]
+        self.lists, self._rows = [lists for lists, _ in found], [rows for _, rows in found]
+        self.signals: list[Signals] = [ListSignals(lists) for lists in self.lists]
         self.labels = self.gather([is_linked(lists, links) for lists in self.lists]).astype(np.float32)
         self._query = self.gather([lists.queries.rows[lists.query] for lists in self.lists])
         if not self.labels.any():
@@ -48,7 +58,7 @@ class Candidates:
                 "Check the ids, the text columns and --within."
             )
         self.folds = [
-            Fold(self.judged[fold.train], self.judged[fold.held]) for fold in _branches(table, self.judged)
+            Fold(self.judged[fold.train], self.judged[fold.held]) for fold in branches(table, self.judged)
         ]
 
     def gather(self, per_batch: list[np.ndarray]) -> np.ndarray:
@@ -103,6 +113,20 @@ class Candidates:
         study.grow([name for name in copies[0] if name != head.result])
         return study
 
+    def costly(self, signal: str, chosen: np.ndarray) -> np.ndarray:
+        """A signal of only some judged candidates."""
+        masks = self.scatter(
+            np.isin(np.arange(len(self.labels)), chosen), [np.zeros(len(each), bool) for each in self.lists]
+        )
+        return np.concatenate(
+            [each.only(np.flatnonzero(mask))[signal] for each, mask in zip(self.signals, masks, strict=True)]
+        )
+
     def matches(self, scores: np.ndarray) -> Matches:
         per_batch = self.scatter(scores, [np.zeros(len(lists)) for lists in self.lists])
-        return joined([as_matches(*each) for each in zip(self.lists, per_batch, strict=True)])
+        return joined(
+            [
+                as_matches(replace(lists, query=lists.query[rows], item=lists.item[rows]), values[rows])
+                for lists, rows, values in zip(self.lists, self._rows, per_batch, strict=True)
+            ]
+        )

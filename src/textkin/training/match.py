@@ -24,7 +24,7 @@ from textkin.signals.context import ContextSignals
 from textkin.signals.lists import Lists
 from textkin.signals.named import Signals, sigmoid
 from textkin.signals.sides import Catalogue, QueryTable, numbered_curricula
-from textkin.training.candidates import Candidates
+from textkin.training.candidates import Candidates, View, judged_queries
 from textkin.training.stages import Values
 from textkin.training.study import Study, clearly_better
 
@@ -36,6 +36,8 @@ _RIVALS = (*_LONE, "rivals", "kinship", "tree")
 _DEPTH = 60
 # A curriculum is also shown cut into this many, so that the head knows one that covers little of the catalogue.
 _SPLITS = 8
+# The cross-encoder sees at most this many candidates for each true link.
+_CROSSED = 2
 
 
 def _scattered(lists: Lists) -> Lists:
@@ -54,6 +56,9 @@ def _studies(start: Model, found: Candidates) -> dict[str, Study]:
         *("meaning", *["title_meaning"] * titled) * start.encoders.contextual,
     )
     first = found.study(start.head("match"), found.measure(found.signals, groups, start.head("match")))
+    if start.encoders.cross:
+        most = _CROSSED * int(found.labels.sum())
+        first.consult("cross-encoder", "cross.logit", partial(found.costly, "cross.logit"), most)
     logits = found.scatter(first.logits, [first.head.logits(signals) for signals in found.signals])
 
     def measure(
@@ -85,7 +90,11 @@ def _studies(start: Model, found: Candidates) -> dict[str, Study]:
 
 
 def train_match(start: Model, table: QueryTable, catalogue: Catalogue, links: Links, beta: float) -> Model:
-    found = Candidates(table, catalogue, links, _DEPTH)
+    return learn_links(start, table, [(catalogue, judged_queries(table, links))], links, beta)
+
+
+def learn_links(start: Model, table: QueryTable, views: Sequence[View], links: Links, beta: float) -> Model:
+    found, catalogue = Candidates(table, views, links, _DEPTH), views[0][0]
     truth = Truth(links.queries[links.labels > 0], links.items[links.labels > 0], found.judged)
     studies = _studies(start, found)
     competing = found.gather([second_pass(lists, None) > 0 for lists in found.lists])

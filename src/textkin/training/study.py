@@ -20,8 +20,8 @@ _MARGIN = 2.0
 # With fewer labels than these, a stage of that kind is unlikely to win, and is one more chance for luck.
 _TREES_FROM = 300
 _NETWORK_FROM = 800
-# The logits between which a pair is worth a costly look: probabilities from 3% to 97%.
-_UNCERTAIN = (-3.5, 3.5)
+# A pair is worth a costly look while its logit is within this of 0: a probability from 3% to 97%.
+UNCERTAIN = 3.5
 
 
 def clearly_better(gains: np.ndarray) -> bool:
@@ -72,15 +72,16 @@ class Study:
         if self.evidence >= _TREES_FROM:
             self._try_trees(start, signals)
 
-    def consult(self, name: str, signal: str, measure: Callable[[np.ndarray], np.ndarray]) -> None:
-        """Try a costly signal on the uncertain rows alone. `measure` gives it for some rows."""
-        rows = np.flatnonzero((self.logits > _UNCERTAIN[0]) & (self.logits < _UNCERTAIN[1]))
-        if not all(np.isin(fold.train, rows[self.weights[rows] > 0]).any() for fold in self.folds):
-            return
-        self.values[signal] = np.zeros(len(self.labels), np.float32)
-        self.values[signal][rows] = measure(rows)
-        plan = Plan(steps=400, direct_decay=self._ridge / 10)
-        self._try_network(name, [self.head.result, signal], plan, rows)
+    def consult(self, name: str, signal: str, measure: Callable[[np.ndarray], np.ndarray], most: int) -> None:
+        """Try a costly signal on the uncertain rows among the `most` likeliest. `measure` gives it for some rows."""
+        low = np.sort(self.logits)[-most] if most < len(self.logits) else -np.inf
+        window = round(float(np.clip(low, -UNCERTAIN, -1)), 2), UNCERTAIN
+        inside = (self.logits > window[0]) & (self.logits < window[1])
+        if all((inside * self.weights)[fold.train].any() for fold in self.folds):
+            self.values[signal] = np.zeros(len(inside), np.float32)
+            self.values[signal][inside] = measure(np.flatnonzero(inside))
+            plan = Plan(steps=400, direct_decay=self._ridge / 10)
+            self._try_network(name, [self.head.result, signal], plan, window, inside)
 
     def rewind(self) -> None:
         """Drop every stage that could change the order of the rows."""
@@ -106,7 +107,12 @@ class Study:
         )
 
     def _try_network(
-        self, name: str, inputs: Sequence[str], plan: Plan, uncertain: np.ndarray | None = None
+        self,
+        name: str,
+        inputs: Sequence[str],
+        plan: Plan,
+        window: tuple[float, float] | None = None,
+        inside: np.ndarray | bool = True,
     ) -> None:
         def fit(weights: np.ndarray, seed: int) -> Stage:
             stage = network_stage(
@@ -114,12 +120,10 @@ class Study:
                 inputs,
                 self.labels,
                 replace(plan, seed=seed),
-                weights=weights
-                if uncertain is None
-                else weights * np.isin(np.arange(len(weights)), uncertain),
+                weights=weights * inside,
                 offset=self.head.result,
             )
-            return stage if uncertain is None else replace(stage, window=_UNCERTAIN)
+            return replace(stage, window=window)
 
         def combine(stages: list[Stage]) -> Stage:
             return replace(stages[0], scorer=averaged([cast(Network, stage.scorer) for stage in stages]))

@@ -1,7 +1,7 @@
 """`textkin.train` and `textkin.load`."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs
 from textkin.api.learning import Method, saved, summarise
@@ -47,6 +47,8 @@ def train(
     reference: object = None,
     corpus: Sequence[Place] | None = None,
     phrase_table: Place | None = None,
+    tokenize: str | None = None,
+    samples: int | None = None,
     **options: Unpack[Options],
 ) -> Model:
     """Learn "related" or "duplicate" from tables of labelled pairs, "match" from queries, a catalogue and links, or
@@ -57,7 +59,14 @@ def train(
     one_of(job, (*JOBS, "rerank"), "The job")
     method = Method(job, finetune, recipe, set, minutes, vectors, metric, positive_rate)
     columns = Columns(text, label, id, catalogue_text, catalogue_id, within, parent)
-    translation = {"source": source, "reference": reference, "corpus": corpus, "phrase_table": phrase_table}
+    translation: dict[str, Any] = {
+        "source": source,
+        "reference": reference,
+        "corpus": corpus,
+        "phrase_table": phrase_table,
+        "tokenize": tokenize,
+        "samples": samples,
+    }
     with running(options) as run, sitting(minutes):
         if job == "rerank":
             from textkin.api.train_rerank import train_rerank

@@ -1,4 +1,4 @@
-"""A private cache, and tiny random encoders that need neither torch nor the network."""
+"""A private cache, and tiny random encoders that need no network."""
 
 import json
 
@@ -10,6 +10,16 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 WORDS = """the a of to and in is it for on with how what where do can i you my not red blue green wool silk
 hat scarf tea rice boil station train log login fails password reset order fractions adding numbers cells
 plants"""
+WINDOWED, WHOLE = "sliding_attention", "full_attention"
+BIASES = {"attention_bias": True, "mlp_bias": True, "norm_bias": True}
+NETWORKS = {
+    "modernbert": ("modernbert", {"layer_types": [WHOLE, WINDOWED, WINDOWED, WHOLE]}),
+    "modernbert-biases-windowed-last": ("modernbert", {"layer_types": [WHOLE, WINDOWED, WINDOWED], **BIASES}),
+    "modernbert-all-windowed": ("modernbert", {"layer_types": [WINDOWED] * 2, "hidden_activation": "silu"}),
+    "bert": ("bert", {}),
+    "roberta": ("roberta", {"hidden_act": "gelu_new", "type_vocab_size": 1}),
+    "xlm-roberta": ("xlm-roberta", {"hidden_act": "relu", "layer_norm_eps": 1e-5}),
+}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -34,7 +44,9 @@ def tiny_tokenizer():
     tokenizer.add_special_tokens(special)
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
     tokenizer.post_processor = processors.TemplateProcessing(
-        single="[CLS] $A [SEP]", special_tokens=[("[CLS]", 0), ("[SEP]", 2)]
+        single="[CLS] $A [SEP]",
+        pair="[CLS] $A [SEP] $B:1 [SEP]:1",
+        special_tokens=[("[CLS]", 0), ("[SEP]", 2)],
     )
     return tokenizer
 
@@ -92,6 +104,56 @@ def model2vec_folder(tmp_path_factory):
         "modules.json": _modules(StaticEmbedding=".", Normalize="1_Normalize"),
     }
     return _save(tmp_path_factory.mktemp("model2vec"), tensors, tokenizer, settings)
+
+
+@pytest.fixture(params=NETWORKS)
+def network(request):
+    """Each kind of network that `build` makes."""
+    return request.param
+
+
+@pytest.fixture
+def build(tmp_path, tiny_tokenizer):
+    """Save a random checkpoint with sentence-transformers, and give its folder."""
+    import torch
+    import transformers
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import modules
+
+    def save(network, pooling="mean", after=(), include_prompt=True, prompts=None, length=1100):
+        kind, options = NETWORKS[network]
+        sizes = {"hidden_size": 64, "intermediate_size": 96, "num_attention_heads": 2, "pad_token_id": 1}
+        sizes |= {"vocab_size": tiny_tokenizer.get_vocab_size(), "max_position_embeddings": 1102}
+        sizes |= {
+            "num_hidden_layers": len(options.get("layer_types", "ab")),
+            "bos_token_id": 0,
+            "eos_token_id": 2,
+        }
+        if kind == "modernbert":
+            rope = {WHOLE: {"rope_theta": 5000.0}, WINDOWED: {"rope_theta": 50.0}}
+            sizes |= {"local_attention": 16, "rope_parameters": rope, "cls_token_id": 0, "sep_token_id": 2}
+        torch.manual_seed(0)
+        body = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **sizes | options))
+        body.save_pretrained(tmp_path / "body")
+        tokenizer = transformers.PreTrainedTokenizerFast(
+            tokenizer_object=tiny_tokenizer,
+            pad_token="[PAD]",
+            cls_token="[CLS]",
+            sep_token="[SEP]",
+            model_input_names=["input_ids", "attention_mask", *["token_type_ids"] * (kind == "bert")],
+        )
+        tokenizer.save_pretrained(tmp_path / "body")
+        first = modules.Transformer(str(tmp_path / "body"), max_seq_length=length)
+        pool = modules.Pooling(64, pooling, include_prompt=include_prompt)
+        model = SentenceTransformer(modules=[first, pool, *after], prompts=prompts, device="cpu")
+        # As first made, norms and biases do nothing and attention is flat, which would hide mistakes in them.
+        for name, values in model.named_parameters():
+            is_scale = "norm.weight" in name.lower()
+            values.data.normal_(float(is_scale), 0.2 if is_scale else 0.1)
+        model.save(str(tmp_path / "saved"), create_model_card=False)
+        return tmp_path / "saved"
+
+    return save
 
 
 def _modules(**paths):

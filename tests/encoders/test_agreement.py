@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pytest
 import torch
-import transformers
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
@@ -13,19 +12,9 @@ from textkin.encoders.hub import DEFAULT_ENCODER, PINNED
 from textkin.encoders.transformer.engine import TransformerEncoder
 from textkin.runtime.settings import Settings, using
 
-WINDOWED, WHOLE = "sliding_attention", "full_attention"
-BIASES = {"attention_bias": True, "mlp_bias": True, "norm_bias": True}
 # With a reach of 8, the window closes after 9 tokens, blocks start after 40 and are cut at 96, and attention
 # is tiled after 1,024.
 LENGTHS = [3, 8, 9, 10, 17, 18, 40, 41, 96, 97, 193, 1024, 1025]
-NETWORKS = {
-    "modernbert": ("modernbert", {"layer_types": [WHOLE, WINDOWED, WINDOWED, WHOLE]}),
-    "modernbert-biases-windowed-last": ("modernbert", {"layer_types": [WHOLE, WINDOWED, WINDOWED], **BIASES}),
-    "modernbert-all-windowed": ("modernbert", {"layer_types": [WINDOWED] * 2, "hidden_activation": "silu"}),
-    "bert": ("bert", {}),
-    "roberta": ("roberta", {"hidden_act": "gelu_new", "type_vocab_size": 1}),
-    "xlm-roberta": ("xlm-roberta", {"hidden_act": "relu", "layer_norm_eps": 1e-5}),
-}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -34,42 +23,6 @@ def one_torch_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(before)
-
-
-@pytest.fixture
-def build(tmp_path, tiny_tokenizer):
-    """Save a random checkpoint with sentence-transformers, and give its folder."""
-
-    def save(network, pooling="mean", after=(), include_prompt=True, prompts=None, length=1100):
-        kind, options = NETWORKS[network]
-        sizes = {"hidden_size": 64, "intermediate_size": 96, "num_attention_heads": 2, "pad_token_id": 1}
-        sizes |= {"vocab_size": tiny_tokenizer.get_vocab_size(), "max_position_embeddings": 1102}
-        sizes |= {
-            "num_hidden_layers": len(options.get("layer_types", "ab")),
-            "bos_token_id": 0,
-            "eos_token_id": 2,
-        }
-        if kind == "modernbert":
-            rope = {WHOLE: {"rope_theta": 5000.0}, WINDOWED: {"rope_theta": 50.0}}
-            sizes |= {"local_attention": 16, "rope_parameters": rope, "cls_token_id": 0, "sep_token_id": 2}
-        torch.manual_seed(0)
-        body = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **sizes | options))
-        body.save_pretrained(tmp_path / "body")
-        tokenizer = transformers.PreTrainedTokenizerFast(
-            tokenizer_object=tiny_tokenizer, pad_token="[PAD]", cls_token="[CLS]", sep_token="[SEP]"
-        )
-        tokenizer.save_pretrained(tmp_path / "body")
-        first = modules.Transformer(str(tmp_path / "body"), max_seq_length=length)
-        pool = modules.Pooling(64, pooling, include_prompt=include_prompt)
-        model = SentenceTransformer(modules=[first, pool, *after], prompts=prompts, device="cpu")
-        # As first made, norms and biases do nothing and attention is flat, which would hide mistakes in them.
-        for name, values in model.named_parameters():
-            is_scale = "norm.weight" in name.lower()
-            values.data.normal_(float(is_scale), 0.2 if is_scale else 0.1)
-        model.save(str(tmp_path / "saved"), create_model_card=False)
-        return tmp_path / "saved"
-
-    return save
 
 
 def reference(folder, texts, method="encode", length=None):
@@ -84,7 +37,6 @@ def assert_same(found, expected):
 
 
 @pytest.mark.parametrize("pooling", ["cls", "mean"])
-@pytest.mark.parametrize("network", NETWORKS)
 def test_every_precision_agrees_with_transformers(build, prepare, text_of, network, pooling):
     folder = build(network, pooling)
     lengths = sorted([*LENGTHS, 10, 41, 97])

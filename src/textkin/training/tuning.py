@@ -44,7 +44,8 @@ def schedule(
 ) -> Schedule:
     """For that many training rows. A static table has no `checkpoint`."""
     if checkpoint is None:
-        epochs, batch, rate = 6.0, int(np.clip(rows // 40, 16, 256)), 0.01
+        # On Quora's dev split, more epochs or a higher rate overfit, and a quarter of this rate learns too little.
+        epochs, batch, rate = 3.0, int(np.clip(rows // 40, 16, 256)), 0.04
     else:
         epochs, batch = float(min(math.ceil(_ROWS_SEEN / rows), 3)), 32
         rate = 8e-5 if checkpoint.config["hidden_size"] <= 512 else 3e-5

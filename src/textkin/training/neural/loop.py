@@ -2,10 +2,11 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import note, progress
 from textkin.training.neural import checkpoints
 from textkin.training.neural.hardware import device, mixed_precision, seeded, tensor
+from textkin.training.neural.trainee import Trainee
 from textkin.training.schedule import Schedule
 from textkin.training.sitting import sitting
 
@@ -32,66 +34,6 @@ class History:
     """The judge's figure at each check."""
     stopped: str = ""
     """Why it ended: `epochs`, `patience` or `time`."""
-
-
-class _Trainee:
-    """A network's trained parameters, with their optimisers and the best values so far."""
-
-    def __init__(self, network: nn.Module, schedule: Schedule) -> None:
-        self.parameters = [each for each in network.parameters() if each.requires_grad]
-        self.best: list[Tensor] = []
-        tables = {id(each.weight) for each in network.modules() if getattr(each, "sparse", False)}
-        self._dense = [each for each in self.parameters if id(each) not in tables]
-        sparse = [each for each in self.parameters if id(each) in tables]
-
-        def groups(parameters: list[nn.Parameter]) -> list[dict[str, Any]]:
-            return [
-                {
-                    "params": [each],
-                    "peak": schedule.rate * getattr(each, "pace", 1),
-                    "weight_decay": schedule.decay * (each.ndim > 1),
-                }
-                for each in parameters
-            ]
-
-        self._optimisers: list[torch.optim.Optimizer] = []
-        if self._dense:
-            self._optimisers.append(torch.optim.AdamW(groups(self._dense), fused=True))
-        # A table made with `sparse=True` has only the rows in use updated.
-        if sparse:
-            self._optimisers.append(torch.optim.SparseAdam(groups(sparse)))
-
-    def step(self, loss: Tensor, factor: float) -> bool:
-        """Whether the loss and its gradients were finite. If not, nothing has changed."""
-        loss.backward()
-        gradients = [each.grad for each in self._dense if each.grad is not None]
-        size = nn.utils.get_total_norm(gradients)
-        if finite := bool(torch.isfinite(loss.detach() + size)):
-            nn.utils.clip_grads_with_norm_(self._dense, 1.0, size)
-            for optimiser in self._optimisers:
-                for group in optimiser.param_groups:
-                    group["lr"] = group["peak"] * factor
-                optimiser.step()
-        for each in self.parameters:
-            each.grad = None
-        return finite
-
-    def values(self) -> list[Tensor]:
-        return [each.detach().to("cpu", copy=True) for each in self.parameters]
-
-    def take(self, values: list[Tensor]) -> None:
-        for parameter, value in zip(self.parameters, values, strict=True):
-            parameter.data.copy_(value)
-
-    def state(self, finished: bool) -> dict[str, Any]:
-        optimisers = [] if finished else [each.state_dict() for each in self._optimisers]
-        return {"values": self.values(), "best": [] if finished else self.best, "optimisers": optimisers}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.take(state["values"])
-        self.best = state["best"]
-        for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=False):
-            optimiser.load_state_dict(saved)
 
 
 def fit(
@@ -112,65 +54,102 @@ def fit(
     interrupted from any other. `lengths` puts rows of like length in one batch, and `weights` weighs their losses; both
     are indexed by row. `judge` gives a figure on held-out rows, of which less is better.
     """
-    trainee = _Trainee(network.to(device()), schedule)
-    known = [name, replace(schedule, share=1), rows, lengths, weights, *data, *trainee.parameters]
+    run = _Run(network.to(device()), losses, schedule, name, weights, judge)
+    known = [name, replace(schedule, share=1), rows, lengths, weights, *data, *run.trainee.parameters]
     steps, per_epoch = schedule.steps(len(rows)), math.ceil(len(rows) / schedule.batch)
     per_check = max(round(per_epoch / schedule.checks), 1)
     batches = lru_cache(1)(lambda epoch: schedule.batches(rows, lengths, epoch))
-    with sitting() as whole, seeded(schedule.seed), progress(f"Training {name}", steps, "steps") as advance:
-        file, history = whole.checkpoint(checkpoints.identity(known)), History()
-        if state := checkpoints.read(file):
-            trainee.restore(state)
-            history = History(**state["history"])
-            note(f"Resuming {name} after step {history.steps:,} of {steps:,}.")
-            advance(history.steps)
-        started = saved = time.monotonic()
-        earlier, allowed = history.seconds, history.seconds + whole.seconds(schedule.share)
-
-        def save() -> None:
-            checkpoints.write(file, trainee.state(bool(history.stopped)) | {"history": asdict(history)})
-
+    with (
+        sitting() as whole,
+        seeded(schedule.seed),
+        run.resuming(whole.checkpoint(checkpoints.identity(known)), steps) as history,
+        progress(f"Training {name}", steps, "steps") as advance,
+    ):
+        advance(history.steps)
+        started, allowed = time.monotonic() - history.seconds, history.seconds + whole.seconds(schedule.share)
         while not history.stopped:
             epoch, place = divmod(history.steps, per_epoch)
-            batch, chance = batches(epoch)[place], np.random.default_rng([schedule.seed, 1, history.steps])
-            torch.manual_seed(int(chance.integers(2**62)))
-            network.train()
-            with mixed_precision(schedule.half):
-                each = losses(batch, chance).float()
-            loss = (each if weights is None else each * tensor(weights[batch])).mean()
             done = max(history.steps / steps, min(history.seconds / max(allowed, 1e-9), 1))
-            if not trainee.step(loss, schedule.factor(history.steps, steps, done)):
-                raise TextkinError(
-                    f"Training {name} stopped at step {history.steps + 1:,}: its loss or gradient is no longer a "
-                    f"finite number. Try a lower rate, such as --set rate={schedule.rate / 5:g}."
-                )
-            history.steps, history.seconds = history.steps + 1, earlier + time.monotonic() - started
+            run.step(batches(epoch)[place], schedule.factor(history.steps, steps, done))
+            history.seconds = time.monotonic() - started
             advance(1)
-            history.stopped = "epochs" if history.steps >= steps else "time" * (history.seconds >= allowed)
-            if judge and (history.stopped or history.steps % per_check == 0):
-                _check(network, trainee, judge, schedule, history)
-            if history.stopped and trainee.best:
-                trainee.take(trainee.best)
-            # A finished network is kept too, for a command that trains several.
-            if time.monotonic() - saved > _SAVE_SECONDS / (10 if history.stopped else 1) or (
-                history.stopped and file.exists()
-            ):
-                save()
-                saved = time.monotonic()
+            stopped = "epochs" if history.steps >= steps else "time" * (history.seconds >= allowed)
+            run.review(stopped, bool(stopped) or history.steps % per_check == 0)
     if history.stopped == "time":
         note(f"Training {name} used its share of --minutes after {history.steps:,} of {steps:,} steps.")
     network.eval()
     return history
 
 
-def _check(
-    network: nn.Module, trainee: _Trainee, judge: Callable[[], float], schedule: Schedule, history: History
-) -> None:
-    network.eval()
-    with torch.no_grad(), mixed_precision(schedule.half):
-        history.judged.append(float(np.nan_to_num(float(judge()), nan=np.inf)))
-    since = len(history.judged) - 1 - int(np.argmin(history.judged))
-    if not since:
-        trainee.best = trainee.values()
-    elif since >= schedule.patience:
-        history.stopped = history.stopped or "patience"
+class _Run:
+    """One network's training, a step at a time."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        losses: Losses,
+        schedule: Schedule,
+        name: str,
+        weights: np.ndarray | None,
+        judge: Callable[[], float] | None,
+    ) -> None:
+        self._network, self._losses, self._schedule = network, losses, schedule
+        self._name, self._weights, self._judge = name, weights, judge
+        self.trainee, self._history = Trainee(network, schedule), History()
+        self._whole = True
+        """Whether the weights, the optimisers and the history agree, as they do not in the middle of an update."""
+
+    @contextmanager
+    def resuming(self, file: Path, steps: int) -> Iterator[History]:
+        if state := checkpoints.read(file):
+            self.trainee.restore(state)
+            self._history = History(**state["history"])
+            note(f"Resuming {self._name} after step {self._history.steps:,} of {steps:,}.")
+        self._file, self._saved = file, time.monotonic()
+        try:
+            yield self._history
+        except (KeyboardInterrupt, SystemExit):
+            if self._whole and self._history.steps:
+                self._save()
+            raise
+
+    def step(self, batch: np.ndarray, factor: float) -> None:
+        chance = np.random.default_rng([self._schedule.seed, 1, self._history.steps])
+        torch.manual_seed(int(chance.integers(2**62)))
+        self._network.train()
+        with mixed_precision(self._schedule.half):
+            each = self._losses(batch, chance).float()
+        if not self.trainee.learn(
+            (each if self._weights is None else each * tensor(self._weights[batch])).mean()
+        ):
+            raise TextkinError(
+                f"Training {self._name} stopped at step {self._history.steps + 1:,}: its loss or gradient is no "
+                f"longer a finite number. Try a lower rate, such as --set rate={self._schedule.rate / 5:g}."
+            )
+        self._whole = False
+        self.trainee.update(factor)
+        self._history.steps += 1
+
+    def review(self, stopped: str, check: bool) -> None:
+        """After each step: ask the judge if it is time to, decide whether to stop, and save now and then."""
+        history = self._history
+        if self._judge and check:
+            self._network.eval()
+            with torch.no_grad(), mixed_precision(self._schedule.half):
+                history.judged.append(float(np.nan_to_num(float(self._judge()), nan=np.inf)))
+            since = len(history.judged) - 1 - int(np.argmin(history.judged))
+            self.trainee.best = self.trainee.best if since else self.trainee.values()
+            stopped = stopped or "patience" * (since >= self._schedule.patience)
+        if stopped and self.trainee.best:
+            self.trainee.take(self.trainee.best)
+        history.stopped, self._whole = stopped, True
+        # A finished network is kept too, for a command that has more to do.
+        if time.monotonic() - self._saved > _SAVE_SECONDS or (
+            stopped and history.seconds > _SAVE_SECONDS / 10
+        ):
+            self._save()
+
+    def _save(self) -> None:
+        state = self.trainee.state(bool(self._history.stopped))
+        checkpoints.write(self._file, state | {"history": asdict(self._history)})
+        self._saved = time.monotonic()

@@ -20,10 +20,11 @@ from textkin.training.neural.transformer import Cross
 from textkin.training.pairs import PairData
 
 # Cosines are multiplied by these, over the span between unrelated and identical texts.
-_RANKING_SCALE = 8.0
+_RANKING_SCALE = 10.0
 _CONTRAST_SCALE = 15.0
 # Duplicates are also told from the batch's other texts, or `dedupe` would find worse neighbours.
 _CONTRAST_WEIGHT = 0.2
+_REVERSE_WEIGHT = 0.5
 _JUDGED_BATCH = 64
 
 
@@ -75,7 +76,7 @@ def tower_on_pairs(tower: Any, data: PairData, task: str, span: float) -> Object
 
 
 def tower_on_links(tower: Any, mined: Mined, span: float) -> Objective:
-    """A query should pick its item from among the batch's, half of which were mined to look right."""
+    """A query should pick its item from among the batch's, half of which were mined to look right; and the reverse."""
     queries, items = tower.read(mined.queries, "query"), tower.read(mined.items, "document")
 
     def each(rows: np.ndarray, chance: np.random.Generator) -> Tensor:
@@ -84,9 +85,14 @@ def tower_on_links(tower: Any, mined: Mined, span: float) -> Objective:
         for tokens, places, role in ((queries, asking, "query"), (items, offered, "document")):
             used, again = np.unique(places, return_inverse=True)
             found.append(tower([tokens[at] for at in used], role)[tensor(again)])
-        return losses.contrastive(found[0], found[1], _CONTRAST_SCALE / span, mined.linked(asking, offered))
+        linked, scale = mined.linked(asking, offered), _CONTRAST_SCALE / span
+        forward = losses.contrastive(found[0], found[1], scale, linked)
+        back = losses.contrastive(found[1][: len(rows)], found[0], scale, linked[:, : len(rows)].T)
+        return forward + _REVERSE_WEIGHT * back
 
-    return Objective(each, _mean_loss(each), queries + items, [span, queries, items, *mined.arrays])
+    # A query's links are kept together, so that a batch reads it once for several.
+    lengths = np.array(list(map(len, queries)))[mined.query] + mined.query / len(queries)
+    return Objective(each, _mean_loss(each), queries + items, [span, queries, items, *mined.arrays], lengths)
 
 
 def _crossing(

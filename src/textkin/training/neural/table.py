@@ -15,8 +15,7 @@ from textkin.training.neural import saving
 from textkin.training.neural.hardware import tensor
 from textkin.training.neural.rows import Changes
 
-# A token's weight is one number that many texts agree on, so it can move faster than its row.
-_WEIGHT_PACE = 3.0
+_WEIGHT_PACE = 0.5
 
 
 class Table(nn.Module):

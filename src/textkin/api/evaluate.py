@@ -1,25 +1,44 @@
 """`textkin.evaluate`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal, Unpack, cast
 
 import numpy as np
 
 import textkin
 from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs
+from textkin.api.referenced import referenced
 from textkin.api.run import Options, Place, Run, one_of, running
 from textkin.encoders.lexical import rarity, weighted
 from textkin.evaluation.matches import evaluate_matches
 from textkin.evaluation.pairs import evaluate_pairs
 from textkin.evaluation.ranking import Ranking, Truth
+from textkin.evaluation.reranking import evaluate_choices
 from textkin.evaluation.result import Evaluation
+from textkin.evaluation.translation import METRICS, choose_tokenizer, count
+from textkin.formats.hypotheses import Sentence
+from textkin.formats.ranked import sentence_table
+from textkin.formats.sentences import Sentences, reference_sets
+from textkin.formats.write import ENDINGS, write_table
 from textkin.jobs.explain import pair_effects
 from textkin.jobs.known import known_links
 from textkin.jobs.match import Matches, as_matches, batches, cut, joined, score_lists
+from textkin.jobs.rerank import (
+    bound,
+    chosen_rows,
+    first_rows,
+    groups_read,
+    ranked,
+    rerank_head,
+    signal_effects,
+)
 from textkin.jobs.score import score_pairs
 from textkin.models.folder import digest
 from textkin.models.model import Model
 from textkin.runtime.atomic import replacing
+from textkin.runtime.errors import TextkinError
+from textkin.signals.hypotheses import HypothesisSignals
 from textkin.signals.lists import ListSignals
 from textkin.signals.pairs import read_pairs
 from textkin.signals.sides import Catalogue, QueryTable
@@ -39,17 +58,36 @@ def evaluate(
     parent: str | None = None,
     by: str | None = None,
     report: Place | None = None,
+    source: object = None,
+    reference: object = None,
+    tokenize: str | None = None,
+    samples: int | None = None,
+    sentences: Place | None = None,
     **options: Unpack[Options],
 ) -> Evaluation:
-    """Measure a model on the inputs that `train` takes, beside the cosine and lexical baselines."""
-    one_of(job, JOBS, "The job")
+    """Measure a model on the inputs that `train` takes, beside the job's baselines."""
+    one_of(job, (*JOBS, "rerank"), "The job")
     columns = Columns(text, label, id, catalogue_text, catalogue_id, within, parent)
     with running(options) as run:
-        path = run.destination(report, inputs, (".html", ".htm"))
-        run.model.head(job)
-        result = (
-            _matches(run, inputs, columns, by) if job == "match" else _pairs(run, job, inputs, columns, by)
-        )
+        files = [*inputs, source, *reference_sets(reference)]
+        path = run.destination(report, files, (".html", ".htm"))
+        if job == "rerank":
+            table = run.destination(sentences, files, ENDINGS)
+            rerank_head(run.model)
+            given = referenced(run, inputs, columns, source, reference, samples)
+            result = _choices(run.model, *given, tokenize, by, table)
+        else:
+            others = {"source": source, "reference": reference, "tokenize": tokenize, "samples": samples}
+            for name in (
+                name for name, value in (others | {"sentences": sentences}).items() if value is not None
+            ):
+                raise TextkinError(f"--{name} goes with rerank, not with {job}.")
+            run.model.head(job)
+            result = (
+                _matches(run, inputs, columns, by)
+                if job == "match"
+                else _pairs(run, job, inputs, columns, by)
+            )
         if path:
             with replacing(path) as draft:
                 draft.write_text(result.html(), encoding="utf-8")
@@ -112,22 +150,52 @@ def _matches(run: Run, inputs: Sequence[object], columns: Columns, by: str | Non
     )
 
 
+def _choices(
+    model: Model,
+    given: Sentences,
+    found: list[Sentence],
+    tokenize: str | None,
+    by: str | None,
+    path: Path | None,
+) -> Evaluation:
+    table = given.inputs[0].table
+    if by and table is None:
+        raise TextkinError("--by names a column, so it goes with a table of candidates.")
+    cells = table.strings(by) if by and table is not None else None
+    head, tokenizer = rerank_head(model), choose_tokenizer(tokenize, found)
+    signals = HypothesisSignals(found, bound(model, found, given.labels))
+    counts = {metric: count(metric, found, tokenizer) for metric in METRICS}
+    logits = head.logits(signals)
+    if path:
+        gains = {metric: each.sentence().round(4) for metric, each in counts.items()}
+        write_table(sentence_table(list(ranked(signals, logits)), True, gains), path)
+    return evaluate_choices(
+        found,
+        counts,
+        chosen_rows(signals, head),
+        first_rows(signals),
+        tokenizer=tokenizer,
+        by=cells and [cells[int(each.hypotheses[0].origin or 0)].strip() for each in found],
+        importance=_importance(signal_effects(signals, head), np.ones(len(logits))),
+        training=model.validation if model.job == "rerank" else {},
+        signature=_signature(model, "meaning" in groups_read(head)),
+    )
+
+
 def _importance(effects: dict[str, np.ndarray], weights: np.ndarray) -> dict[str, float]:
     """Each family's share of all the movement in the logits."""
     sizes = {name: float(np.abs(values) @ weights) for name, values in effects.items()}
     return {name: round(size / sum(sizes.values()), 4) for name, size in sizes.items() if size}
 
 
-def _signature(model: Model) -> dict[str, str]:
+def _signature(model: Model, encoded: bool = True) -> dict[str, str]:
+    found = {"version": textkin.__version__, "model": f"{model.name}#{digest(model)}"}
+    if not encoded:
+        return found
     encoders = model.encoders.pinned()
     names = [
         each.name.rpartition("/")[2] + (f"@{each.revision[:7]}" if each.revision else "")
         for each in encoders.checkpoints
     ]
     reading = [f"{each.precision},{each.max_tokens}" for each in model.encoders.transformers] or ["static"]
-    return {
-        "version": textkin.__version__,
-        "model": f"{model.name}#{digest(model)}",
-        "encoder": "+".join(names),
-        "engine": "+".join(reading),
-    }
+    return found | {"encoder": "+".join(names), "engine": "+".join(reading)}

@@ -43,11 +43,40 @@ class Estimates:
     resamples: int
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """One system less another, on the same resamples."""
+
+    gain: Figure
+    p: float
+    """The chance of so large a difference between systems that are equally good, as sacrebleu's --paired-bs has it."""
+    no_gain: float
+    """The share of resamples in which the first system is not ahead."""
+
+
+def compare(system: System, other: System, count: int) -> dict[str, Comparison]:
+    """A paired bootstrap of each figure."""
+    draws = _draw(
+        {"own": system, "other": other}, np.arange(count), _resamples(count), np.random.default_rng(SEED)
+    )
+    gains = {key: values - draws["other", key[1]] for key, values in draws.items() if key[0] == "own"}
+    found = {}
+    for figure, gain in _section(count, gains).systems["own"].items():
+        drawn = gains["own", figure][1:]
+        as_large = np.sum(np.abs(drawn) - np.abs(drawn).mean() >= abs(gain.value))
+        p = float(as_large + 1) / (len(drawn) + 1) if count > 1 else math.nan
+        found[figure] = Comparison(gain, p, float(np.mean(drawn <= 0)))
+    return found
+
+
+def _resamples(count: int) -> int:
+    # Intervals narrow as rows grow, so fewer resamples place their ends as closely.
+    return min(max(4_000_000 // max(count, 1), 200), 1000)
+
+
 def estimate(systems: dict[str, System], count: int, by: Sequence[str] | None) -> Estimates:
     """Measure every system on the same resamples of `count` rows, and of each group's rows."""
-    # Intervals narrow as rows grow, so fewer resamples place their ends as closely.
-    resamples = min(max(4_000_000 // max(count, 1), 200), 1000)
-    random = np.random.default_rng(SEED)
+    resamples, random = _resamples(count), np.random.default_rng(SEED)
     overall = _section(count, _draw(systems, np.arange(count), resamples, random))
     if by is None or not count:
         return Estimates(overall, {}, None, resamples)

@@ -69,6 +69,28 @@ def scatter(name: str, pairs: Scored) -> Plot:
     )
 
 
+def choice_against_first(name: str, first: np.ndarray, chosen: np.ndarray) -> Plot:
+    rows = np.random.default_rng(SEED).permutation(len(first))[:_CLOUD_POINTS]
+    dots = {name: (first[rows], chosen[rows])}
+    caption = "Above the diagonal, the choice beats the 1-best."
+    return Plot("Sentence BLEU", caption, "1-best", "Chosen", {}, dots, True, (0, 100), (0, 100))
+
+
+def training_curve(name: str, metric: str, curve: list[dict[str, float]]) -> Plot:
+    steps, train, held = (
+        np.array([point[key] for point in curve], float) for key in ("step", "train", "held_out")
+    )
+    return Plot(
+        "Training the phrase model" if name == "phrases" else "Training the head",
+        "On the lists that the model was trained with.",
+        "Epoch" if name == "phrases" else "Step",
+        metric,
+        {"trained on": (steps, train), "held out": (steps, held)},
+        x_range=(0, max(steps[-1], 1)),
+        y_range=(min(*train, *held) - 0.2, max(*train, *held) + 0.2),
+    )
+
+
 def _range(values: np.ndarray) -> tuple[float, float]:
     return float(np.floor(values.min(initial=0) * 4) / 4), float(np.ceil(values.max(initial=1).round(3)))
 

@@ -13,8 +13,19 @@ from textkin.evaluation.tables import Cell
 _TEXT_LIMIT = 240
 _SIGNALS_SHOWN = 15
 _COLOURS = 4
-_HEADINGS = {"related": "Relatedness", "duplicate": "Duplicates", "match": "Matching"}
-_CARDS = ("spearman", "pearson", "auc", "f1", "accuracy", "log_loss", "mrr", "ndcg", "candidate_recall")
+_HEADINGS = {"related": "Relatedness", "duplicate": "Duplicates", "match": "Matching", "rerank": "Reranking"}
+_CARDS = (
+    "spearman",
+    "pearson",
+    "auc",
+    "f1",
+    "accuracy",
+    "log_loss",
+    "mrr",
+    "ndcg",
+    "candidate_recall",
+    "chrf",
+)
 
 
 def page(evaluation: Evaluation) -> str:
@@ -24,11 +35,12 @@ def page(evaluation: Evaluation) -> str:
         f"<header><p>textkin evaluation</p><h1>{heading}</h1><p>{tables.extent(evaluation)}</p></header>",
         _cards(evaluation),
         _figures(evaluation),
+        *(_section(each.title, "", _table(each.header, each.rows)) for each in tables.gains(evaluation)),
         _plots(evaluation),
         *_groups(evaluation),
         f'<div class="beside">{_thresholds(evaluation)}{_importance(evaluation.importance)}</div>',
         *map(_mistakes, evaluation.mistakes),
-        f"<footer><code>{escape(evaluation.signature)}</code></footer>",
+        f"<footer><code>{'<br>'.join(map(escape, tables.signatures(evaluation)))}</code></footer>",
     ]
     return "\n".join(
         [
@@ -72,9 +84,8 @@ def _groups(evaluation: Evaluation) -> list[str]:
 
 
 def _plots(evaluation: Evaluation) -> str:
-    classes = {
-        name: f"s{place % _COLOURS}" for place, name in enumerate(evaluation.estimates.overall.systems)
-    }
+    names = dict.fromkeys(name for plot in evaluation.plots for name in (*plot.lines, *plot.dots))
+    classes = {name: f"s{place % _COLOURS}" for place, name in enumerate(names)}
     legend = "".join(f'<span><i class="{kind}"></i>{escape(name)}</span>' for name, kind in classes.items())
     drawn = "".join(
         f"<figure><h3>{escape(plot.title)}</h3>{svg.draw(plot, classes)}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from textkin.evaluation.bootstrap import SEED, Estimates
+from textkin.evaluation.bootstrap import SEED, Comparison, Estimates
 from textkin.evaluation.plots import Plot
 
 MODEL = "model"
@@ -37,6 +37,11 @@ class Evaluation:
     mistakes: list[Mistakes]
     cuts: dict[str, dict[str, float]] = field(default_factory=dict)
     thresholds: list[dict[str, float]] = field(default_factory=list)
+    comparisons: dict[str, dict[str, Comparison]] = field(default_factory=dict)
+    """By baseline and figure, the model's gain."""
+    metric_signatures: dict[str, str] = field(default_factory=dict)
+    curves: dict[str, list[dict[str, float]]] = field(default_factory=dict)
+    """What the model's training reached at each step."""
 
     @property
     def figures(self) -> dict[str, float]:
@@ -52,6 +57,12 @@ class Evaluation:
         """Everything but the plots and the texts, as strict JSON: an undefined figure is None."""
         found = {"task": self.task, "figures": self.figures, **asdict(self.estimates)}
         found |= {"cuts": self.cuts, "thresholds": self.thresholds, "importance": self.importance}
+        if self.task == "rerank":
+            gains = {
+                name: {figure: asdict(each) for figure, each in figures.items()}
+                for name, figures in self.comparisons.items()
+            }
+            found |= {"comparisons": gains, "sacrebleu": self.metric_signatures, "curves": self.curves}
         return _strict(found | {"signature": self.signature})
 
     def html(self) -> str:

@@ -10,7 +10,8 @@ from textkin.runtime.progress import counted
 Cell = str | int | float | Figure | None
 
 
-_TITLES = {"auc": "AUC", "mrr": "MRR", "ndcg": "nDCG@10", "top_one": "Top-1"}
+_TITLES = {"auc": "AUC", "mrr": "MRR", "ndcg": "nDCG@10", "top_one": "Top-1", "bleu": "BLEU", "chrf": "chrF"}
+_UNITS = {"match": ("query", "queries"), "rerank": ("sentence", "sentences")}
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,27 @@ def notes(evaluation: Evaluation) -> list[str]:
     if cuts := ", ".join(f"{name} {number(cut)}" for name, cut in others if not math.isnan(cut)):
         kind = "fixed k" if evaluation.task == "match" else "F1 threshold"
         lines.append(f"Baselines decide at their best {kind} on these labels: {cuts}.")
+    if evaluation.comparisons:
+        lines.append("p is from a paired bootstrap. The oracle takes each list's best by the references.")
     return lines
+
+
+def signatures(evaluation: Evaluation) -> list[str]:
+    return [
+        *(f"{title(name)}|{text}" for name, text in evaluation.metric_signatures.items()),
+        evaluation.signature,
+    ]
+
+
+def gains(evaluation: Evaluation) -> list[Table]:
+    return [
+        Table(
+            f"The model against the {name}",
+            ["", "gain", "p"],
+            [[title(figure), each.gain, each.p] for figure, each in figures.items()],
+        )
+        for name, figures in evaluation.comparisons.items()
+    ]
 
 
 def overall(evaluation: Evaluation) -> Table:
@@ -97,4 +118,4 @@ def by_group(evaluation: Evaluation) -> list[Table]:
 
 
 def _unit(evaluation: Evaluation) -> tuple[str, str]:
-    return ("query", "queries") if evaluation.task == "match" else ("pair", "pairs")
+    return _UNITS.get(evaluation.task, ("pair", "pairs"))

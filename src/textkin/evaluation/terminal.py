@@ -10,8 +10,9 @@ _NAME_LIMIT = 32
 
 def summary(evaluation: Evaluation) -> str:
     parts = [f"{evaluation.task}: {tables.extent(evaluation)}", _aligned(tables.overall(evaluation))]
-    parts += [f"{table.title}\n{_aligned(table)}" for table in tables.by_group(evaluation)]
-    return "\n\n".join([*parts, "\n".join([*tables.notes(evaluation), evaluation.signature])])
+    others = [*tables.gains(evaluation), *tables.by_group(evaluation)]
+    parts += [f"{table.title}\n{_aligned(table)}" for table in others]
+    return "\n\n".join([*parts, "\n".join([*tables.notes(evaluation), *tables.signatures(evaluation)])])
 
 
 def _aligned(table: tables.Table) -> str:

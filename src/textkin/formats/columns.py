@@ -40,7 +40,7 @@ def records(
 ) -> Records:
     """Read the columns named, and infer the texts and the ids where they are not."""
     id, within, parent = (None if name is None else table.column(name) for name in (id, within, parent))
-    fields = [table.column(name) for name in _listed(text)]
+    fields = [table.column(name) for name in listed(text)]
     choices = []
     if not fields:
         fields = text_columns(table, (id, within, parent), f"--{flag_prefix}text")
@@ -64,7 +64,7 @@ def records(
     )
 
 
-def _listed(text: Sequence[str] | None) -> list[str]:
+def listed(text: Sequence[str] | None) -> list[str]:
     return [text] if isinstance(text, str) else list(text or ())
 
 
@@ -92,7 +92,7 @@ def match_records(
     parent: str | None = None,
 ) -> tuple[Records, Records]:
     """Read both sides of a match. The queries' flags also serve a catalogue that has those columns."""
-    text, catalogue_text = _listed(text), _listed(catalogue_text)
+    text, catalogue_text = listed(text), listed(catalogue_text)
     if not catalogue_text and _has(catalogue, text):
         catalogue_text = text
     if catalogue_id is None and id is not None:
@@ -112,7 +112,8 @@ def match_records(
     asking = records(queries, text=text, id=id, within=within, parent=parent)
     items = records(catalogue, text=catalogue_text, id=catalogue_id, within=within, flag_prefix="catalogue-")
     if curriculum:
-        asking = replace(asking, wanted=(label_values(queries, "has_content") != 0).tolist())
+        channels = {"channel": queries.strings("channel")} if queries.find("channel") else {}
+        asking = replace(asking, wanted=(label_values(queries, "has_content") != 0).tolist(), traits=channels)
         items = replace(items, traits={"kind": catalogue.strings("kind")})
     return asking, items
 
@@ -125,7 +126,7 @@ def pair_texts(table: Table, text: Sequence[str] = ()) -> tuple[list[str], list[
     """The two texts of each row, from two columns or from one that holds both."""
     if not len(table) and not text:
         return [], []
-    named = [table.column(name) for name in _listed(text)]
+    named = [table.column(name) for name in listed(text)]
     columns = named or pair_columns(table)
     advice = f"Name the two text columns with --text A --text B. {table.listing()}"
     if len(columns) == 2:

@@ -22,6 +22,7 @@ from textkin.runtime.errors import TextkinError
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _JSON = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLE_ENDINGS = (*_DELIMITED, *_JSON, *_WORKBOOKS, ".parquet")
 _ACCEPTED = "Give a path, a list of texts, tuples or dicts, or a pandas, polars or Arrow table."
 
 
@@ -58,7 +59,7 @@ def ending(path: Path) -> str:
 
 def names_file(text: str) -> bool:
     """Whether a string is a file, or was surely meant as one."""
-    known = ending(Path(text)) in (*_DELIMITED, *_JSON, *_WORKBOOKS, ".parquet", ".txt")
+    known = ending(Path(text)) in (*TABLE_ENDINGS, ".txt")
     return text == "-" or known or (bool(text) and os.path.exists(local(text)))  # noqa: PTH110
 
 
@@ -108,7 +109,11 @@ def _columns(rows: list[Any], name: str) -> dict[str, list[Any]]:
 
 def _read_file(path: Path, options: ReadOptions) -> Table:
     name = "standard input" if str(path) in ("-", "/dev/stdin") else path.name
-    data, kind = read_bytes(path, name), ending(path)
+    return read_data(read_bytes(path, name), name, ending(path), options)
+
+
+def read_data(data: bytes, name: str, kind: str, options: ReadOptions) -> Table:
+    """Read the content of a file whose ending is `kind`."""
     if data.startswith(b"PAR1\x15") or kind == ".parquet":
         return _read_parquet(data, name)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or kind in _WORKBOOKS:

@@ -75,6 +75,10 @@ class Table:
         originals = {column: values[:rows] for column, values in self.originals.items()}
         return replace(self, frame=self.frame.head(rows), originals=originals)
 
+    def take(self, rows: list[int]) -> "Table":
+        originals = {column: [values[row] for row in rows] for column, values in self.originals.items()}
+        return replace(self, frame=self.frame[rows] if rows else self.frame.head(0), originals=originals)
+
     def with_columns(self, new: NewColumns) -> "Table":
         """Add columns by position. An input column that has a new one's name is kept under another."""
         added = [_series(name, values) for name, values in new.items()]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,9 @@ from textkin.runtime.atomic import replacing
 from textkin.runtime.errors import TextkinError
 
 _TEXT_ENDINGS = (".csv", ".tsv", ".jsonl", ".txt")
-_ENDINGS = (*_TEXT_ENDINGS, ".parquet", ".xlsx")
+ENDINGS = (*_TEXT_ENDINGS, ".parquet", ".xlsx")
 _BATCH_ROWS = 50_000
+_SPOOL_BYTES = 2**24
 
 
 def check_output(
@@ -39,7 +41,7 @@ def check_output(
     for source in inputs:
         if isinstance(source, str | os.PathLike) and _holds(os.fspath(source), path):
             raise TextkinError(f"Writing {path} would overwrite an input. Choose another name.")
-    _check_ending(path, _ENDINGS if endings is None else endings)
+    _check_ending(path, ENDINGS if endings is None else endings)
 
 
 def _check_place(path: Path) -> None:
@@ -81,7 +83,7 @@ def write_table(table: Table, path: Path | None) -> None:
         else:
             _write_texts(_delimited(table, ","), None)
         return
-    _check_ending(path, _ENDINGS)
+    _check_ending(path, ENDINGS)
     kind = ending(path)
     if kind == ".xlsx":
         with replacing(path) as draft:
@@ -103,13 +105,25 @@ def write_vectors(array: np.ndarray, path: Path) -> None:
 
 
 def write_lines(lines: Iterable[str], path: Path | None) -> None:
-    texts = list(lines)
-    for number, text in enumerate(texts, 1):
-        if "\n" in text:
-            raise TextkinError(f"Text {number} holds a line break, so it cannot be one line. Write .csv.")
-    if path is None and sys.stdout.isatty():
-        texts = [inert(text) for text in texts]
-    _write_texts((text + "\n" for text in texts), path)
+    """The lines may be a stream that fails half way, so for standard output they wait in a temporary file."""
+
+    def ended() -> Iterator[str]:
+        for number, text in enumerate(lines, 1):
+            if "\n" in text:
+                raise TextkinError(f"Text {number} holds a line break, so it cannot be one line. Write .csv.")
+            yield (inert(text) if shown else text) + "\n"
+
+    shown = path is None and sys.stdout.isatty()
+    if path is not None:
+        _write_texts(ended(), path)
+        return
+    with SpooledTemporaryFile(
+        _SPOOL_BYTES, "w+", encoding="utf-8", errors="backslashreplace", newline=""
+    ) as spool:
+        for text in ended():
+            spool.write(text)
+        spool.seek(0)
+        _write_texts(spool, None)
 
 
 def _delimited(table: Table, separator: str) -> Iterator[str]:

@@ -19,6 +19,7 @@ from textkin.models.presets import heads_for
 from textkin.runtime.progress import note
 from textkin.signals.pairs import PairSignals
 from textkin.signals.sides import Catalogue, QueryTable
+from textkin.training.adapt import adapted
 from textkin.training.candidates import branches, judged_queries
 from textkin.training.decisions import pair_figures
 from textkin.training.match import learn_links, train_match
@@ -86,7 +87,7 @@ def _study(
     task: str, data: PairData, held: np.ndarray, tuned: Encoders, views: list[tuple[Encoders, PairData]]
 ) -> Study:
     """Grow the built-in head on the held rows, each measured by encoders that did not train on it."""
-    head, whole = heads_for(tuned).head(task), len(held) == len(data)
+    head, whole = adapted(heads_for(tuned)).head(task), len(held) == len(data)
     parts = [
         part.read(view) for view, part in (*views[:-1], (views[-1][0], views[-1][1] + steadying_pairs()))
     ]

@@ -14,6 +14,7 @@ from textkin.models.model import Model
 from textkin.signals.named import sigmoid
 from textkin.signals.pairs import Pairs, PairSignals, read_pairs
 from textkin.text.normalise import distinct
+from textkin.training.adapt import GROUPS
 from textkin.training.decisions import decided, pair_figures
 from textkin.training.splits import split
 from textkin.training.stages import Values, measure_pairs
@@ -73,7 +74,8 @@ def steadying_pairs() -> PairData:
 def offered(task: str, pairs: Pairs, *, meaning: bool = True) -> tuple[list[str], list[str]]:
     """The single signals and the vectors that a head may read. Without `meaning`, none that a transformer gives."""
     sample, contextual = PairSignals(pairs[:1]), pairs.texts.encoders.contextual
-    signals = sample.names(*["meaning"] * (contextual and meaning), *_SIGNALS)
+    adapted = [name for name in (GROUPS if meaning else ["bigram"]) if name in pairs.texts.encoders.parts]
+    signals = sample.names(*["meaning"] * (contextual and meaning), *_SIGNALS, *adapted)
     vectors = sample.names("change", *["vectors"] * meaning, "grams")
     return signals, [name for name in vectors if name.startswith(_VECTORS[task])]
 

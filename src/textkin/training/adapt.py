@@ -1,0 +1,109 @@
+"""Learns from plain text, with no labels, and lets what it learned move the relatedness score by fixed weights."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from textkin.encoders.choice import Encoders
+from textkin.encoders.lexical import count_grams
+from textkin.encoders.parts import Part
+from textkin.encoders.statistics import gather_statistics
+from textkin.models.head import Stage, linear
+from textkin.models.model import Model
+from textkin.models.network import Network
+from textkin.models.presets import heads_for
+from textkin.signals.stored.corpus import commonness
+from textkin.signals.texts import Texts
+from textkin.text.corpus import Corpus
+from textkin.text.normalise import fold
+from textkin.training import tuning
+from textkin.training.bigrams import bigram_part
+from textkin.training.choices import Setting
+
+GROUPS = ("corpus", "whitened", "bigram")
+"""The names of the parts that adapting adds, and so of their signals."""
+
+UNLABELLED = tuning.SETTINGS | {
+    "epochs": Setting(1.0, "Passes over the sentences", least=0.01),
+    "rate": Setting(3e-5, "The peak learning rate"),
+    "sentences": Setting(20_000, "The most sentences to train on", least=2),
+    "dropout": Setting(0.1, "The share of the encoder's units that each pass hides", most=0.9),
+    "deletion": Setting(0.6, "The share of a sentence's words that TSDAE deletes", most=0.95),
+}
+TUNING = UNLABELLED | {
+    "method": Setting("simcse", "How the encoder learns", ("simcse", "tsdae")),
+    "steady": Setting(1.0, "How firmly sentences in other languages are held where they were"),
+}
+
+# A text counts as the corpus's own between these shares of the commonness that 19 in 20 of its sentences reach.
+_FAMILIAR = (0.65, 0.9)
+_MOST_WHITENED = 1000
+# In mean variances. It keeps a direction that few sentences happened to use from being blown up.
+_DAMPING = 4
+
+# The weights of the untrained logit, `corpus.covered` and `whitened.cosine`, then the bias, with a transformer and
+# without. Their ratios were chosen on the train and dev splits of SemRel and STS-B, and their scale leaves the mean
+# and the spread of the logits there as they were.
+_WEIGHTS = {True: (0.5, 1.5, 0.9, -1.25), False: (0.35, 1.95, 0.5, -1.25)}
+_BIGRAM_WEIGHT = 0.25
+_USUAL = {"corpus.covered": 0.35, "whitened.cosine": 0.35, "bigram.cosine": 0.45}
+# With this many sentences, the statistics and the word vectors each have half their full say.
+_HALF_SAY, _HALF_BIGRAM_SAY = 20, 2000
+_MOST_MOVE = 1.5
+
+
+def corpus_part(sentences: list[str]) -> Part:
+    grams = count_grams([fold(sentence) for sentence in sentences])
+    statistics = gather_statistics(grams)
+    low = float(np.quantile(commonness(statistics, grams), 0.05)) + 1e-3
+    settings = {"sentences": len(sentences), "familiar": [round(low * share, 5) for share in _FAMILIAR]}
+    return Part("corpus", settings, asdict(statistics))
+
+
+def whitening_part(sentences: list[str], encoders: Encoders) -> Part:
+    """It is not centred, which would make all the texts that are unlike the corpus look like each other."""
+    vectors = Texts(sentences, encoders.main).main.astype(np.float64)
+    variances, axes = np.linalg.eigh(vectors.T @ vectors)
+    usual = variances[:-1].mean() + 1e-9
+    matrix = axes / np.sqrt(np.maximum(variances, 0) / usual + _DAMPING) @ axes.T
+    return Part("whitened", arrays={"matrix": matrix.astype(np.float32)})
+
+
+def adapt_model(start: Model, corpus: Corpus, settings: Mapping[str, Any] | None = None) -> Model:
+    """With the settings of `--finetune`, the encoders are trained first."""
+    if settings:
+        from textkin.training.neural.unlabelled import tuned_on_text
+
+        start = heads_for(tuned_on_text(start.encoders, corpus, settings))
+    encoders = start.encoders.with_parts(
+        corpus=corpus_part(corpus.sentences),
+        whitened=whitening_part(corpus.sample(_MOST_WHITENED), start.encoders),
+        bigram=bigram_part(corpus),
+    )
+    validation = {"sentences": len(corpus), "words": len(encoders.parts["bigram"].arrays["words"])}
+    return adapted(replace(start, encoders=encoders.pinned(), validation=validation))
+
+
+def adapted(model: Model) -> Model:
+    """Built-in heads, with the stages by which the parts of `GROUPS` move the relatedness score, if it has those."""
+    if not model.encoders.parts.keys() >= set(GROUPS):
+        return model
+    head, sentences = model.head("related"), model.encoders.parts["corpus"].settings["sentences"]
+    before, say = head.result, sentences / (sentences + _HALF_SAY)
+    kept, covered, whitened, bias = _WEIGHTS[model.encoders.contextual]
+    bigram = _BIGRAM_WEIGHT * sentences / (sentences + _HALF_BIGRAM_SAY)
+    weights = say * np.array([kept - 1, covered, whitened, bigram])
+    move = linear(
+        dict(zip((before, *_USUAL), weights, strict=True)), say * (bias - bigram * _USUAL["bigram.cosine"])
+    )
+    head = head.then(replace(move, neutral=np.array([0, *_USUAL.values()], np.float32)))
+    return replace(model, heads={**model.heads, "related": head.then(_bounded(head.result, before))})
+
+
+def _bounded(move: str, before: str) -> Stage:
+    """Two units that clip the move to `corpus.say` times the most, and so to nothing for texts unlike the corpus."""
+    weights = [0, -_MOST_MOVE], [0], [[1, 1], [_MOST_MOVE, -_MOST_MOVE]], [0, 0], [1, -1]
+    network = Network(*(np.array(each, np.float32) for each in weights))
+    return Stage((move, "corpus.say"), network, np.array([0, 1], np.float32), before)

@@ -111,4 +111,24 @@ def semhash() -> list[int]:
     return kept
 
 
+def train() -> float:
+    """Pairs a second in the trainer, with the token table frozen and start-up left out."""
+    from datasets import Dataset
+    from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
+    from sentence_transformers.sentence_transformer.losses import CoSENTLoss
+
+    model, columns = transformer(), texts("training")
+    model.max_seq_length = 128
+    model[0].auto_model.embeddings.requires_grad_(False)
+    arguments = SentenceTransformerTrainingArguments(
+        f"{WORK}/trainer",
+        per_device_train_batch_size=32,
+        num_train_epochs=1,
+        save_strategy="no",
+        report_to="none",
+    )
+    trainer = SentenceTransformerTrainer(model, arguments, Dataset.from_dict(columns), loss=CoSENTLoss(model))
+    return trainer.train().metrics["train_samples_per_second"]
+
+
 print(json.dumps(globals()[JOB]()))

@@ -1,11 +1,15 @@
 """A private cache, and tiny random encoders that need no network."""
 
 import json
+import os
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+# On a busy machine, torch's threads would spend many times longer spinning for each other than working.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 WORDS = """the a of to and in is it for on with how what where do can i you my not red blue green wool silk
 hat scarf tea rice boil station train log login fails password reset order fractions adding numbers cells

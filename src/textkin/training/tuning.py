@@ -1,6 +1,5 @@
 """The settings that all training of a pretrained encoder shares, and the schedule that they give."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,7 +29,7 @@ LABELLED = {
 }
 # A token's row is seen seldom, so it needs far larger steps than the layers.
 TABLE_PACE = 10.0
-# By default a transformer sees at least this many rows, in up to three epochs.
+# By default a transformer sees this many rows, in one to three epochs.
 _ROWS_SEEN = 60_000
 
 
@@ -47,7 +46,7 @@ def schedule(
         # On Quora's dev split, more epochs or a higher rate overfit, and a quarter of this rate learns too little.
         epochs, batch, rate = 3.0, int(np.clip(rows // 40, 16, 256)), 0.04
     else:
-        epochs, batch = float(min(math.ceil(_ROWS_SEEN / rows), 3)), 32
+        epochs, batch = float(float(np.clip(_ROWS_SEEN / rows, 1, 3))), 32
         rate = 8e-5 if checkpoint.config["hidden_size"] <= 512 else 3e-5
     epochs = settings["epochs"] or epochs
     return Schedule(

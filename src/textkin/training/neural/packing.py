@@ -6,8 +6,9 @@ import numpy as np
 
 from textkin.search.runs import ranges
 
-# Attention costs with the square of a row's width, and narrow rows fill less well.
-_LEAST_WIDTH = 32
+# Rows are a multiple of this wide. torch builds and keeps a kernel for every shape that it meets, which with free
+# widths takes gigabytes and a tenth of the time.
+_WIDTH_STEP = 32
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Packing:
 
 def pack(lengths: np.ndarray) -> Packing:
     """The longest first, each into the first row with room."""
-    width = max(int(lengths.max()), _LEAST_WIDTH)
+    width = -(-int(lengths.max()) // _WIDTH_STEP) * _WIDTH_STEP
     used, starts = np.zeros(len(lengths), np.int64), np.empty(len(lengths), np.int64)
     for text in np.argsort(-lengths, kind="stable"):
         row = np.argmax(used + lengths[text] <= width)

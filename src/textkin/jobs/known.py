@@ -1,8 +1,5 @@
 """Links that are already known, from a model's training or from `--labels`, and which sharpen the competition."""
 
-import hashlib
-from collections.abc import Iterable
-
 import numpy as np
 
 from textkin.formats.labels import Links
@@ -10,17 +7,12 @@ from textkin.models.model import Model
 from textkin.signals.context import Known
 from textkin.signals.lists import Lists
 from textkin.signals.sides import Catalogue, QueryTable
-
-
-def _fingerprints(texts: Iterable[str]) -> np.ndarray:
-    return np.frombuffer(
-        b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts), "<i8"
-    )
+from textkin.text.fingerprints import fingerprints
 
 
 def _topics(table: QueryTable) -> np.ndarray:
     """A topic is the same only with the same id and text, so nothing is remembered of a new curriculum."""
-    return _fingerprints(
+    return fingerprints(
         f"{id}\n{text}" for id, text in zip(table.records.ids, table.wording.whole, strict=True)
     )
 
@@ -28,12 +20,12 @@ def _topics(table: QueryTable) -> np.ndarray:
 def remember(table: QueryTable, catalogue: Catalogue, links: Links) -> np.ndarray:
     """A row of two fingerprints for each link of a judged topic. The texts cannot be read back from them."""
     true = (links.labels > 0) & np.isin(links.queries, links.judged)
-    items = _fingerprints(catalogue.wording.whole[row] for row in links.items[true])
+    items = fingerprints(catalogue.wording.whole[row] for row in links.items[true])
     return np.unique(np.column_stack([_topics(table)[links.queries[true]], items]), axis=0)
 
 
-def _rows(fingerprints: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    place = dict(zip(fingerprints.tolist(), range(len(fingerprints)), strict=True))
+def _rows(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    place = dict(zip(values.tolist(), range(len(values)), strict=True))
     return np.array([place.get(value, -1) for value in wanted.tolist()], np.int64)
 
 
@@ -44,7 +36,7 @@ def known_links(
     if model.memory is None:
         return None
     queries = _rows(_topics(table), model.memory[:, 0])
-    items = _rows(_fingerprints(catalogue.wording.whole), model.memory[:, 1])
+    items = _rows(fingerprints(catalogue.wording.whole), model.memory[:, 1])
     if given is not None:
         true = given.labels > 0
         stands = ~np.isin(queries, given.queries[true])

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
+from textkin.encoders.parts import Part
 from textkin.formats.labels import Links
 from textkin.jobs.known import known_in, known_links
 from textkin.models.model import Decisions, Model
@@ -13,6 +15,7 @@ from textkin.signals.context import ContextSignals, Known
 from textkin.signals.lists import Lists, ListSignals, find_lists
 from textkin.signals.named import Rows, Signals, sigmoid
 from textkin.signals.sides import Catalogue, Queries, QueryTable, numbered
+from textkin.signals.stored import measurer
 
 # Bounds the signals held at once, unless one curriculum alone is larger.
 _BATCH_QUERIES = 4096
@@ -48,16 +51,27 @@ def joined(parts: list[Matches]) -> Matches:
     return found[np.argsort(found.queries, kind="stable")]
 
 
+def _searcher(catalogue: Catalogue) -> Part | None:
+    """The part, if the model has one, that finds each query's candidates by itself and with no regard to rivals."""
+    return next((part for part in catalogue.encoders.parts.values() if part.settings.get("searches")), None)
+
+
+def _candidates(queries: Queries, catalogue: Catalogue, depth: int) -> Lists:
+    if part := _searcher(catalogue):
+        return cast(Lists, measurer(part, "search")(part, queries, catalogue, depth))
+    return find_lists(queries, catalogue, depth)
+
+
 def batches(table: QueryTable, rows: np.ndarray, catalogue: Catalogue, depth: int) -> Iterator[Lists]:
     """The candidates of those rows and of their rivals, a few whole curricula at a time."""
-    rows = table.with_rivals(rows)
+    rows = rows[table.wording.filled[rows]] if _searcher(catalogue) else table.with_rivals(rows)
     if not len(rows) or not len(catalogue):
         return
     # By id within a curriculum, so that ties between its topics do not go by the order of the rows.
     rows = rows[np.lexsort((numbered(table.records.ids)[1][rows], table.curricula[rows]))]
     number = (np.arange(len(rows)) - place_in_run(table.curricula[rows])) // _BATCH_QUERIES
     for batch in np.split(rows, np.flatnonzero(np.diff(number)) + 1):
-        if len(lists := find_lists(Queries(table, batch, catalogue), catalogue, depth)):
+        if len(lists := _candidates(Queries(table, batch, catalogue), catalogue, depth)):
             yield lists
 
 
@@ -134,7 +148,7 @@ def match_rows(
     for lists in batches(table, rows if top else rows[table.wanted[rows]], catalogue, model.decisions.depth):
         found = scored(lists)
         if top and model.decisions.depth < min(needed, len(catalogue)):
-            found = _extended(found, scored(find_lists(lists.queries, catalogue, needed)))
+            found = _extended(found, scored(_candidates(lists.queries, catalogue, needed)))
         found = found[np.isin(found.queries, rows) & ~np.isin(found.queries * stride + found.items, rejected)]
         parts.append(
             found[place_in_run(found.queries) < top if top else cut(found, model.decisions, table, links)]
@@ -150,8 +164,10 @@ def _extended(found: Matches, deeper: Matches) -> Matches:
 
 
 def cut(matches: Matches, decisions: Decisions, table: QueryTable, known: Links | None = None) -> np.ndarray:
-    """Mark each query's first k candidates, for the k with the greatest expected F-beta."""
+    """Mark each query's first k candidates, for the k with the greatest expected F-beta, or by a `cutoff`."""
     queries, scores = matches.queries, matches.scores
+    if decisions.cutoff:
+        return (scores >= decisions.cutoff) & table.wanted[queries]
     size = place_in_run(queries) + 1
     links = decisions.recall_weight * np.bincount(queries, scores)[queries]
     # Probabilities run low on an unfamiliar curriculum, and would cut its lists far too short.

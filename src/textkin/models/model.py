@@ -27,6 +27,8 @@ class Decisions:
     """How many candidates each search gives a query."""
     floor: float = 0.0
     """A query whose best candidate is under this probability has no match."""
+    cutoff: float = 0.0
+    """If above 0, a query's cut is every candidate from this probability, whatever its expected F-beta."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -181,7 +181,7 @@ class Queries(Side):
 
     def __init__(self, table: QueryTable, rows: np.ndarray, catalogue: Catalogue) -> None:
         wording, groups, tree = table.wording, table.groups, table.tree
-        self.rows, self.tree = rows, tree
+        self.table, self.rows, self.tree = table, rows, tree
         whole, titles = ([[texts[row] for row in rows]] for texts in (wording.whole, wording.titles))
         place = {name: at for at, name in enumerate(catalogue.group_names)}
         self.groups = np.array([place.get(groups[row], -1) for row in rows], np.int64)

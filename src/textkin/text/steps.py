@@ -92,6 +92,12 @@ class Tokens:
         """Only the tokens marked, under the same vocabulary."""
         return Tokens(self.vocabulary, self.ids[kept], np.append(0, np.cumsum(kept))[self.bounds])
 
+    def first(self, most: int) -> "Tokens":
+        """Only so many tokens of each text, and only their words."""
+        kept = self.keeping(np.arange(len(self.ids)) - self.bounds[self.owners] < most)
+        used, ids = np.unique(kept.ids, return_inverse=True)
+        return Tokens([self.vocabulary[at] for at in used.tolist()], ids, kept.bounds)
+
     def padded(self, rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """Up to `most` ids of each of those texts, padded with one past the vocabulary, and which are not padding."""
         lengths = np.minimum(self.lengths[rows], most)

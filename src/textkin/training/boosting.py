@@ -1,6 +1,6 @@
 """Fits boosted trees as a stage of a head."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from textkin.models.head import Stage, as_rows
 from textkin.models.trees import Trees, xgboost
 from textkin.runtime.threads import thread_count
 from textkin.training.stages import Values, typical
+
+_PATIENCE = 30
 
 
 def trees_stage(
@@ -17,19 +19,32 @@ def trees_stage(
     *,
     rounds: int,
     depth: int,
-    offset: str,
+    offset: str | None,
     weights: np.ndarray,
+    held: np.ndarray | None = None,
+    changes: Mapping[str, float] | None = None,
 ) -> Stage:
-    """Trees that correct the logit named `offset`, for labels from 0 to 1."""
-    library, threads, used = xgboost(), thread_count(), np.flatnonzero(weights)
-    rows = library.QuantileDMatrix(
-        as_rows(values[name][used] for name in inputs),
-        labels[used],
-        weight=weights[used],
-        base_margin=values[offset][used],
-        max_bin=64,
-        nthread=threads,
-    )
+    """Trees for labels from 0 to 1, which correct the logit named `offset` if there is one.
+
+    The rows in `held` are not trained on, and choose how many trees to keep. `changes` are XGBoost's own settings.
+    """
+    library, threads = xgboost(), thread_count()
+
+    def matrix(used: np.ndarray, like: object = None) -> object:
+        return library.QuantileDMatrix(
+            as_rows(values[name][used] for name in inputs),
+            labels[used],
+            weight=weights[used],
+            base_margin=values[offset][used] if offset else None,
+            max_bin=64,
+            nthread=threads,
+            ref=like,
+        )
+
+    rows, stopping = matrix(np.setdiff1d(np.flatnonzero(weights), [] if held is None else held)), {}
+    if held is not None:
+        stop = library.callback.EarlyStopping(rounds=_PATIENCE, save_best=True)
+        stopping = {"evals": [(matrix(held, rows), "held")], "callbacks": [stop], "verbose_eval": False}
     settings = {
         "objective": "binary:logistic",
         "base_score": 0.5,
@@ -41,6 +56,7 @@ def trees_stage(
         "colsample_bynode": 0.3,
         "lambda": 30,
         "nthread": threads,
+        **(changes or {}),
     }
-    booster = library.train(settings, rows, rounds)
+    booster = library.train(settings, rows, rounds, **stopping)
     return Stage(tuple(inputs), Trees(bytes(booster.save_raw("json"))), typical(values, inputs), offset)

@@ -28,7 +28,7 @@ LABELLED = {
     ),
 }
 # A token's row is seen seldom, so it needs far larger steps than the layers.
-TABLE_PACE = 10.0
+TABLE_PACE = 20.0
 # By default a transformer sees this many rows, in one to three epochs.
 _ROWS_SEEN = 60_000
 

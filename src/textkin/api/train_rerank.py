@@ -16,8 +16,8 @@ from textkin.jobs.rerank import rerank_head
 from textkin.models.model import Model
 from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import counted, note
+from textkin.training.lists import FEWEST_SENTENCES, Tuning
 from textkin.training.phrase_model import TranslationData
-from textkin.training.rerank import FEWEST_SENTENCES, Tuning
 from textkin.training.rerank import train_rerank as learn
 
 _SYSTEMS = {"decoder": "the 1-best", "untrained": "the untrained model", "learned": "the learned head"}
@@ -62,7 +62,7 @@ def train_rerank(
     tuning = Tuning(sentences, given.labels, run.model, metric, choose_tokenizer(tokenize, sentences))
     if corpus:
         file = Path(phrase_table) if phrase_table else None
-        table = file and read_phrase_table(read_lines(file, run.reading.encoding), file_name(file))
+        table = read_phrase_table(read_lines(file, run.reading.encoding), file_name(file)) if file else None
         pairs = _corpus(run, corpus, method.settings["pairs"])
         model = method.follow(TranslationData(tuning, pairs, table), run.model)
     else:

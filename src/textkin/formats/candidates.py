@@ -22,7 +22,7 @@ _REFERENCE = re.compile(r"ref(erence)?([\W_]?\d+|[\W_][a-z])?", re.IGNORECASE)
 
 def is_header(line: str) -> bool:
     """Whether the first line of a file names a source and a candidate column."""
-    cells = {cell.strip().casefold() for cell in re.split(r'[,;\t|":]', line[:10_000])}
+    cells = {cell.strip().casefold() for cell in re.split(r'[,;\t|"]', line[:10_000])}
     return not cells.isdisjoint(_SOURCES) and not cells.isdisjoint(_CANDIDATES)
 
 
@@ -46,12 +46,12 @@ def table_sentences(table: Table, text: Sequence[str] | None, id: str | None, la
     features = tuple(column for column in others if column.strip().casefold().startswith("feature"))
     references = [column for column in others if _REFERENCE.fullmatch(column.strip())]
     roles = {
-        "candidates from": [candidate],
-        "a list for each": [id or source],
-        "the decoder's score from": [score],
-        "systems from": [system],
+        "candidates from": candidate,
+        "a list for each": id or source,
+        "the decoder's score from": score,
+        "systems from": system,
     }
-    note(f"{table.name}: {'; '.join(f'{role} {quoted(each)}' for role, each in roles.items() if each[0])}.")  # type: ignore[arg-type]
+    note(f"{table.name}: {'; '.join(f'{role} {quoted([name])}' for role, name in roles.items() if name)}.")
 
     keys = table.strings(id or source or "")
     keys = list(

@@ -24,8 +24,12 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Only a line feed ends a line, or a carriage return in a file that starts with no line feed."""
     name, blocks = file_name(path), _blocks(path)
     head = next(blocks, b"")
+    # Whole lines, since a block may end inside a character.
+    sample = head if len(head) < _BLOCK else head[: head.rfind(b"\n") + 1] or head
     # Plain ASCII at the start says nothing of what follows, and UTF-8 fails loudly where it is wrong.
-    encoding = encoding or ("utf-8" if head.isascii() and b"\0" not in head else encoding_of(head, name))
+    encoding = encoding or (
+        "utf-8" if sample.isascii() and b"\0" not in sample else encoding_of(sample, name)
+    )
     done, rest, end = 0, "", ""
     with decoding(name, encoding):
         decoder = codecs.getincrementaldecoder(encoding)()

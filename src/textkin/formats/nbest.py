@@ -103,7 +103,8 @@ def _number(text: str, what: str) -> float:
 
 def _features(field: str) -> tuple[tuple[str, ...], list[float]]:
     """Reads `lm: -1 -2`, `LM0= -1 -2`, `lm_0=-1` and bare numbers."""
-    labels, numbers = [], []
+    labels = []
+    numbers: list[str] = []
     for token in field.split():
         if token[-1] in "=:":
             labels.append((token[:-1], len(numbers)))

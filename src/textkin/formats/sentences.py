@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from textkin.formats.candidates import is_header, table_sentences
-from textkin.formats.cells import as_text
+from textkin.formats.cells import as_text, quoted
+from textkin.formats.decoding import local
 from textkin.formats.hypotheses import Hypothesis, Sentence
 from textkin.formats.lines import file_name, read_lines
 from textkin.formats.nbest import START, read_nbest
@@ -17,7 +18,6 @@ from textkin.formats.read import (
     TABLE_ENDINGS,
     ReadOptions,
     ending,
-    names_file,
     read_data,
     read_table,
 )
@@ -26,6 +26,7 @@ from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import counted, note
 
 _PEEKED_LINES = 5
+_MOST_FILES = 32
 
 
 @dataclass
@@ -58,7 +59,14 @@ class Sentences:
         ):
             sentence, *others = items[: len(self.inputs)]
             sentence.number = number
-            for other in others:
+            for stream, other in zip(self.inputs[1:], others, strict=True):
+                if sentence.source and other.source and sentence.source.split() != other.source.split():
+                    raise TextkinError(
+                        f"Sentence {number + 1} of {stream.name} is {quoted([other.source])}, where an earlier input "
+                        f"has {quoted([sentence.source])}. Put the tables in the same order, or join them."
+                    )
+                sentence.source = sentence.source or other.source
+                sentence.references = sentence.references or other.references
                 sentence.hypotheses += other.hypotheses
             if self.source:
                 sentence.source = items[len(self.inputs)]
@@ -137,13 +145,11 @@ def reference_sets(reference: Any) -> list[object]:
     """A list of texts is one reference. A list of files, or of such lists, is several."""
     if not isinstance(reference, list | tuple):
         return [] if reference is None else [reference]
-    several = (
-        len(each) < 4096 and each != "-" and names_file(each) if isinstance(each, str) else _is_whole(each)
-        for each in reference
+    # One real file among a few strings is enough, so that a mistyped name is reported as one.
+    named = len(reference) <= _MOST_FILES and any(
+        isinstance(each, str) and os.path.isfile(local(each.replace("\0", ""))) for each in reference
     )
-    # One real file among them is enough, so that a mistyped name is reported as one.
-    named = len(reference) <= 16 and any(several)
-    return list(reference) if named or (reference and all(map(_is_whole, reference))) else [reference]
+    return list(reference) if named or any(map(_is_whole, reference)) else [reference]
 
 
 def _is_whole(value: object) -> bool:

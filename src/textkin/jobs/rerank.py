@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def bound(model: Model, sample: Sequence[Sentence], inputs: Sequence[str]) -> En
     groups, encoders = groups_read(rerank_head(model)), model.encoders
     if sample[0].source is None and not groups.isdisjoint(_READ_THE_SOURCE):
         raise TextkinError(f"The model {model.name} reads the source sentences. Give them with --source.")
-    parts = {
+    parts: dict[str, Any] = {
         name: measurer(part, "bound")(part, sample, inputs) if name in groups else part
         for name, part in encoders.parts.items()
     }

@@ -26,17 +26,19 @@ def pairwise_chrf(texts: Sequence[str]) -> np.ndarray:
     return _pairwise("chrf", overlap.characters(texts), 0)
 
 
-def consensus(metric: str, texts: Sequence[str], votes: np.ndarray) -> np.ndarray:
-    """Each text's mean score against the texts, for each column of weights in `votes`."""
-    symbols = overlap.characters(texts) if metric == "chrf" else overlap.words(list(map(split_tokens, texts)))
-    if len(texts) <= MOST_VOTERS:
+def consensus(metric: str, symbols: Symbols, votes: np.ndarray) -> np.ndarray:
+    """Each text's mean score against the texts, for each column of weights in `votes`.
+
+    The symbols are characters for "chrf", and words for "bleu".
+    """
+    if len(votes) <= MOST_VOTERS:
         return _pairwise(metric, symbols, 0) @ _shares(votes)
     weights = _shares(_shares(votes).sum(axis=1))
     drawn = np.searchsorted(np.cumsum(weights), (np.arange(MOST_VOTERS) + 0.5) / MOST_VOTERS)
     voters, times = np.unique(drawn, return_counts=True)
     shares = _shares(votes[voters] * (times / weights[voters])[:, None])
     parts = []
-    for block in blocks(len(texts), MOST_VOTERS):
+    for block in blocks(len(votes), MOST_VOTERS):
         rows = np.arange(block.start, block.stop)
         parts.append(
             _pairwise(metric, symbols.take(np.append(rows, voters)), len(rows))[: len(rows)] @ shares

@@ -168,7 +168,8 @@ class Search:
         self, beginnings: list[_Beginning], endings: list[_Ending], goal: complex | None, lead: int
     ) -> _Path | None:
         known_from = next(at for at, ending in enumerate(endings) if ending.known)
-        turn, seen = count(), set()
+        turn = count()
+        seen: set[tuple[int, int, float]] = set()
         # By the fewest new words that a state could lead to, and then the furthest on and the likeliest.
         queue = [
             (max(known_from - at, 0), -at, 0.0, next(turn), 0, covered, scores, path)
@@ -208,10 +209,11 @@ class Search:
         places = list(_places(path))
         total = places[-1][2]
         for done, (at, covered, scores) in enumerate(places):
-            beginnings[at].known[covered, scores] = path[:done]
-            rest = total - scores
-            rest = complex(round(rest.real, 6), round(rest.imag, 6))
-            endings[at].known.setdefault(self._whole ^ covered, {})[rest] = path[done:]
+            if (covered, scores) not in beginnings[at].known:
+                beginnings[at].known[covered, scores] = path[:done]
+            tails = endings[at].known.setdefault(self._whole ^ covered, {})
+            if not any(abs(total - scores - rest) < _TOLERANCE / 100 for rest in tails):
+                tails[total - scores] = path[done:]
 
 
 def _attainable(needed: complex, bounds: tuple[float, float, float, float]) -> bool:

@@ -9,6 +9,7 @@ from textkin.encoders.choice import Encoders
 from textkin.formats.hypotheses import Sentence
 from textkin.runtime.threads import blocks, spread
 from textkin.search.runs import members
+from textkin.signals import overlap
 from textkin.signals.consensus import consensus, split_tokens
 from textkin.signals.named import Group, Signals
 from textkin.signals.stored import measurer
@@ -29,6 +30,7 @@ class Ballot:
     """One list's distinct cleaned texts, sorted, so that no sum depends on the order of the hypotheses."""
 
     texts: list[str]
+    words: overlap.Symbols
     places: np.ndarray
     """Each hypothesis's place among the texts, which is -1 for a blank."""
     systems: np.ndarray
@@ -56,7 +58,9 @@ def _ballot(sentence: Sentence) -> Ballot:
         for rows in members(systems).values():
             behind = _below_best(scores[rows])
             gaps[rows] = behind / (np.median(behind) or behind.max() or 1)
-    return Ballot(*distinct([each.text for each in found]), systems, scores, np.minimum(gaps, _WIDEST_GAP))
+    texts, places = distinct([each.text for each in found])
+    words = overlap.words(list(map(split_tokens, texts)))
+    return Ballot(texts, words, places, systems, scores, np.minimum(gaps, _WIDEST_GAP))
 
 
 def _below_best(scores: np.ndarray) -> np.ndarray:
@@ -88,10 +92,13 @@ class HypothesisSignals(Signals):
         """The consensus under each row of a list's `weights`, a column for each."""
 
         def measure(block: slice) -> list[np.ndarray]:
-            return [
-                ballot.spread(consensus(metric, ballot.texts, np.column_stack(list(map(ballot.votes, rows)))))
-                for ballot, rows in zip(self.ballots[block], weights[block], strict=True)
-            ]
+            found = []
+            for ballot, rows in zip(self.ballots[block], weights[block], strict=True):
+                symbols = overlap.characters(ballot.texts) if metric == "chrf" else ballot.words
+                found.append(
+                    ballot.spread(consensus(metric, symbols, np.column_stack(list(map(ballot.votes, rows)))))
+                )
+            return found
 
         return np.vstack(
             [each for part in spread(measure, blocks(len(weights), _TASK_LISTS)) for each in part]
@@ -123,8 +130,8 @@ class HypothesisSignals(Signals):
         """Against the list's mean."""
         parts = []
         for ballot in self.ballots:
-            sizes = [(len(split_tokens(text)), len(text) - text.count(" ")) for text in ballot.texts]
-            lengths = ballot.spread(np.array(sizes, float).reshape(-1, 2))
+            characters = [len(text) - text.count(" ") for text in ballot.texts]
+            lengths = ballot.spread(np.column_stack([ballot.words.lengths, characters]))
             parts.append(lengths - lengths.mean(axis=0))
         return dict(zip(("words", "characters"), np.vstack(parts).T, strict=True))
 
@@ -133,15 +140,11 @@ class HypothesisSignals(Signals):
         parts = []
         for sentence, ballot in zip(self.sentences, self.ballots, strict=True):
             source = clean(sentence.source or "")
-            tokens = set(split_tokens(source))
-            rows = [
-                (
-                    len(tokens.intersection(split_tokens(text))),
-                    abs(np.log((len(text) + 5) / (len(source) + 5))),
-                )
-                for text in ballot.texts
-            ]
-            parts.append(ballot.spread(np.array(rows, float).reshape(-1, 2)))
+            tokens, words = set(split_tokens(source)), ballot.words
+            copies = np.array([False, *(word in tokens for word in words.names)])[words.codes]
+            copied = np.diff(np.append(0, copies.cumsum())[np.append(0, words.lengths.cumsum())])
+            ratios = (np.array([len(text) for text in ballot.texts]) + 5) / (len(source) + 5)
+            parts.append(ballot.spread(np.column_stack([copied, np.abs(np.log(ratios))])))
         return dict(zip(("copied", "length_gap"), np.vstack(parts).T, strict=True))
 
     def _meaning(self) -> Group:

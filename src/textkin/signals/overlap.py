@@ -23,6 +23,8 @@ class Symbols:
 
     codes: np.ndarray
     lengths: np.ndarray
+    names: Sequence[str] = ()
+    """The word that each code stands for."""
 
     def take(self, rows: np.ndarray) -> "Symbols":
         starts = np.cumsum(self.lengths) - self.lengths
@@ -44,7 +46,7 @@ def words(texts: Sequence[Sequence[str]]) -> Symbols:
     flat = [word for text in texts for word in text]
     number = {word: code for code, word in enumerate(dict.fromkeys(flat), 1)}
     codes = np.fromiter(map(number.__getitem__, flat), np.int64, len(flat))
-    return Symbols(codes, np.fromiter(map(len, texts), np.int64, len(texts)))
+    return Symbols(codes, np.fromiter(map(len, texts), np.int64, len(texts)), list(number))
 
 
 def matches(texts: Symbols, orders: int, first: int = 0, pooled: bool = False) -> np.ndarray:

@@ -17,8 +17,9 @@ from textkin.models.model import Model
 from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import counted, note, progress
 from textkin.signals.stored.phrases import Phrases, count_words, phrase_words, read_phrases
+from textkin.training.lists import FEWEST_SENTENCES, Tuning
 from textkin.training.phrases import Problem, Watch, Weights, lbfgs, pretrained, sgd
-from textkin.training.rerank import FEWEST_SENTENCES, Extra, Tuning, train_rerank
+from textkin.training.rerank import Extra, train_rerank
 from textkin.training.sitting import sitting
 from textkin.training.splits import Fold
 from textkin.training.topics import word_topics

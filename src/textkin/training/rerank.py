@@ -1,96 +1,24 @@
-"""Learns a linear head over the hypotheses' signals, for the expected BLEU or chrF of its choices."""
+"""Learns `rerank`: tries heads by cross-validation, and keeps one only if it clearly helps."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.ndimage import convolve1d
 
-from textkin.encoders.parts import Part
 from textkin.evaluation.bootstrap import compare
-from textkin.evaluation.translation import Counts, count
-from textkin.formats.hypotheses import Sentence
-from textkin.jobs.rerank import CONSENSUS, DECODER, barred, bound, chosen_rows, rerank_head, weights_of
-from textkin.models.head import Head, linear
+from textkin.evaluation.translation import Counts
+from textkin.jobs.rerank import DECODER, chosen_rows, rerank_head
 from textkin.models.model import Decisions, Model
 from textkin.runtime.progress import progress
-from textkin.runtime.threads import spread
-from textkin.signals.hypotheses import HypothesisSignals
-from textkin.training.expected import Objective
-from textkin.training.splits import Fold, split
+from textkin.training.lists import Tuning
+from textkin.training.preference import Trial
 
-# Penalties on the squared weights of standardised signals, in points of the metric.
-_PENALTIES = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
-_STEPS = 40
+# On the squared weights of standardised signals, in points of the metric.
+_PENALTIES = (1.0, 0.2, 0.04, 0.008, 0.0016)
 # A change is taken only if so few resamples of the held-out sentences see no gain from it.
 _DOUBT = 0.1
-FEWEST_SENTENCES = 20
-# A rarer feature cannot be judged by cross-validation.
-_FEWEST_LISTS = 5
-_MOST_FEATURES = 300
-_MOST_SYSTEMS = 32
-_BARRED = -1e6
-
-
-class Tuning:
-    """Lists with references, the model that training starts from, and the folds that judge what it learns."""
-
-    def __init__(
-        self, sentences: list[Sentence], inputs: Sequence[str], start: Model, metric: str, tokenizer: str
-    ) -> None:
-        self.sentences, self.start, self.tokenizer = sentences, start, tokenizer
-        self._start_encoders = bound(start, sentences, inputs)
-        encoders = replace(start.encoders, statistics=None, cross=None, parts={"given": _given(sentences)})
-        self.signals = HypothesisSignals(sentences, encoders)
-        self.objective = Objective(count(metric, sentences, tokenizer), self.signals.sizes)
-        self.scored = bool(self.signals["decoder.score"].any())
-
-    @cached_property
-    def folds(self) -> list[Fold]:
-        """A sentence that is repeated stays in one fold."""
-        keys = [sentence.source or sentence.references[0] for sentence in self.sentences]
-        number = {key: at for at, key in enumerate(dict.fromkeys(keys))}
-        nodes = np.array([number[key] for key in keys])
-        return [fold for fold in split(nodes, nodes) if len(fold.train)]
-
-    @property
-    def learnable(self) -> bool:
-        held = sum(len(fold.held) for fold in self.folds)
-        return held == len(self.sentences) >= FEWEST_SENTENCES and self.signals.sizes.max() > 1
-
-    @property
-    def anchor(self) -> dict[str, float]:
-        """The weights that a penalty draws a head back to."""
-        return {"decoder.score": 1.0} if self.scored else weights_of(CONSENSUS)
-
-    def untrained(self) -> np.ndarray:
-        head = rerank_head(self.start)
-        own = self.signals if head is CONSENSUS else HypothesisSignals(self.sentences, self._start_encoders)
-        return chosen_rows(own, head)
-
-
-def _given(sentences: list[Sentence]) -> Part:
-    found = [each for sentence in sentences for each in sentence.hypotheses if each.text.strip()]
-    layouts = {each.names for each in found}
-    lists = Counter(
-        name
-        for sentence in sentences
-        for name in {name for layout in {each.names for each in sentence.hypotheses} for name in layout}
-    )
-    common = sorted(
-        (name for name in lists if lists[name] >= _FEWEST_LISTS), key=lambda name: (-lists[name], name)
-    )
-    systems = list(dict.fromkeys(each.system for s in sentences for each in s.hypotheses if each.system))
-    settings = {
-        "features": common[:_MOST_FEATURES],
-        "required": [name for name in common[:_MOST_FEATURES] if all(name in layout for layout in layouts)],
-        "scored": any(each.score is not None for each in found),
-        "systems": systems if 1 < len(systems) <= _MOST_SYSTEMS else [],
-    }
-    return Part("given", settings)
 
 
 @dataclass(frozen=True)
@@ -100,53 +28,6 @@ class Extra:
     signal: str
     values: np.ndarray
     forced: bool = False
-
-
-class _Trial:
-    """A set of signals, standardised within lists, and the heads that can be fitted over it."""
-
-    def __init__(self, tuning: Tuning, columns: dict[str, np.ndarray]) -> None:
-        self._tuning, self.columns, objective = tuning, columns, tuning.objective
-        rows = objective.centred(np.column_stack(list(columns.values())))
-        spreads = rows.std(axis=0)
-        varied = spreads > 1e-9
-        self.names = [name for name, kept in zip(columns, varied, strict=True) if kept]
-        self._scales, self._rows = spreads[varied], rows[:, varied] / spreads[varied]
-        anchor = np.array([tuning.anchor.get(name, 0) for name in self.names]) * self._scales
-        self._anchor = anchor / (np.std(self._rows @ anchor) or 1)
-        self._barred = barred(tuning.signals) * _BARRED
-
-    def path(self, lists: np.ndarray, penalty: float) -> list[np.ndarray]:
-        """The weights at the start and after each step."""
-        objective, rows = self._tuning.objective.only(lists), self._tuning.objective.rows(lists)
-        values, out = self._rows[rows], self._barred[rows]
-
-        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            gain, slopes = objective.expected(values @ weights + out)
-            moved = weights - self._anchor
-            return penalty * (moved @ moved) - gain, 2 * penalty * moved - slopes @ values
-
-        found = [self._anchor]
-        if self.names:
-            options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-6}
-            minimize(loss, self._anchor, jac=True, method="L-BFGS-B", options=options, callback=found.append)
-        return found
-
-    def paths(self, penalty: float) -> list[list[np.ndarray]]:
-        return list(spread(lambda fold: self.path(fold.train, penalty), self._tuning.folds))
-
-    def chosen(self, weights: np.ndarray) -> np.ndarray:
-        return self._tuning.objective.chosen(self._rows @ weights + self._barred)
-
-    def held_out(self, paths: list[list[np.ndarray]], step: int = _STEPS) -> np.ndarray:
-        """Each sentence's choice by the head that did not learn from it."""
-        found = np.zeros(len(self._tuning.sentences), np.int64)
-        for fold, path in zip(self._tuning.folds, paths, strict=True):
-            found[fold.held] = self.chosen(path[: step + 1][-1])[fold.held]
-        return found
-
-    def head(self, weights: np.ndarray) -> Head:
-        return Head((linear(dict(zip(self.names, (weights / self._scales).tolist(), strict=True))),))
 
 
 def train_rerank(tuning: Tuning, extra: Extra | None = None) -> Model:
@@ -191,31 +72,29 @@ def train_rerank(tuning: Tuning, extra: Extra | None = None) -> Model:
 
 def _search(
     tuning: Tuning, extra: Extra | None
-) -> tuple[_Trial, float, list[list[np.ndarray]], dict[str, Any]]:
-    """Choose the penalty, and then add each costly signal that earns its place."""
+) -> tuple[Trial, float, list[list[np.ndarray]], dict[str, Any]]:
+    """Choose the penalty and how many signals to read, and then add each costly signal that earns its place."""
     signals, counts = tuning.signals, tuning.objective.counts
     sourced = tuning.sentences[0].source is not None
-    names = [
-        *signals.names("consensus", "length", "given", *["source"] * sourced),
-        "decoder.score",
-        "decoder.gap",
-    ]
-    trial, fitted = _Trial(tuning, {name: signals[name] for name in names}), []
-    with progress("Cross-validating", len(_PENALTIES), "penalties") as advance:
-        for penalty in _PENALTIES:
-            fitted.append(trial.paths(penalty))
+    narrow = [*tuning.anchor, *signals.names("given")]
+    wide = [*narrow, *signals.names("consensus", "length", *["source"] * sourced), "decoder.gap"]
+    trials = [Trial(tuning, {name: signals[name] for name in names}) for names in (narrow, wide)]
+    fitted = []
+    with progress("Cross-validating", len(trials) * len(_PENALTIES), "heads") as advance:
+        for trial, penalty in product(trials, _PENALTIES):
+            fitted.append((trial, penalty, trial.paths(penalty)))
             advance(1)
+    reached = np.reshape([counts.of(trial.held_out(paths)) for trial, _, paths in fitted], (len(trials), -1))
     # The figure of one penalty is noisy, so its neighbours have a say.
-    reached = np.pad([counts.of(trial.held_out(paths)) for paths in fitted], 1, "edge")
-    best = int(np.convolve(reached, [1, 2, 1], "valid").argmax())
-    penalty, paths, tried = _PENALTIES[best], fitted[best], {}
+    trial, penalty, paths = fitted[convolve1d(reached, [1, 2, 1], mode="nearest").argmax()]
+    tried = {}
     optional = (
         [Extra("meaning.cosine", signals["meaning.cosine"])]
         if sourced and signals.encoders.contextual
         else []
     )
     for each in (*optional, *filter(None, [extra])):
-        wider = _Trial(tuning, trial.columns | {each.signal: each.values})
+        wider = Trial(tuning, trial.columns | {each.signal: each.values})
         others = wider.paths(penalty)
         before, after = trial.held_out(paths), wider.held_out(others)
         taken = each.forced or _clearly_better(counts, after, before)

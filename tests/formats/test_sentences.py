@@ -178,6 +178,17 @@ def test_a_table_is_grouped_by_source_wherever_its_rows_stand(file, name):
     assert (first.references, second.source) == (["r"], "t")
 
 
+def test_a_decimal_comma_is_read_unless_it_could_mark_thousands(file):
+    assert only(file("source;candidate;score\ns;a;-2,5\n", "t.csv")).score == -2.5
+    with pytest.raises(TextkinError, match='row 1, has "-2,500"'):
+        only(file("source;candidate;score\ns;a;-2,500\n", "t.csv"))
+
+
+def test_scores_are_not_taken_for_candidates(file):
+    with pytest.raises(TextkinError, match="--text SOURCE --text CANDIDATE"):
+        texts(file("source,score\ns,-1\n", "t.csv"))
+
+
 def test_ids_keep_apart_sentences_with_the_same_source(file):
     assert texts(file("id,source,candidate\n7,s,a\n7,s,b\n8,s,c\n", "t.csv")) == [["a", "b"], ["c"]]
 

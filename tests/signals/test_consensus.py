@@ -57,6 +57,7 @@ def test_a_very_long_list_is_judged_by_a_sample_that_keeps_the_weight_of_repeats
     votes[7] = 100
     exact = consensus.consensus("chrf", symbols, votes)
     monkeypatch.setattr(consensus, "MOST_VOTERS", 128)
+    monkeypatch.setattr(consensus, "_SAMPLE", 128)
     sampled = consensus.consensus("chrf", symbols, votes)
     assert sampled.argmax() == exact.argmax() == 7
     assert 0 < np.abs(sampled - exact).mean() < 1

@@ -116,7 +116,7 @@ def _splitter(name: str) -> Callable[[str], list[str]]:
 
 def _bleu(texts: list[list[str]], first: int) -> np.ndarray:
     symbols = overlap.words(texts)
-    shared = overlap.matches(symbols, BLEU_ORDERS, first, pooled=True)[:, :first, 0]
+    shared = overlap.matches(symbols, BLEU_ORDERS, first, pooled=True)[:, :, 0]
     lengths = np.sort(symbols.lengths[first:])
     nearest = lengths[np.abs(symbols.lengths[:first, None] - lengths).argmin(axis=1)]
     return np.vstack([shared, symbols.totals(BLEU_ORDERS)[:, :first], nearest]).T
@@ -125,7 +125,7 @@ def _bleu(texts: list[list[str]], first: int) -> np.ndarray:
 def _chrf(texts: list[str], first: int) -> np.ndarray:
     """Against whichever reference gives the highest score."""
     symbols = overlap.characters(texts)
-    shared, totals = overlap.matches(symbols, CHRF_ORDERS, first)[:, :first], symbols.totals(CHRF_ORDERS)
+    shared, totals = overlap.matches(symbols, CHRF_ORDERS, first), symbols.totals(CHRF_ORDERS)
     own, references = totals[:, :first], totals[:, first:]
     best = overlap.chrf(shared, own[:, :, None], references[:, None]).argmax(axis=1)
     return np.vstack(

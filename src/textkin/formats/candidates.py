@@ -18,6 +18,8 @@ _CANDIDATES = ("candidate", "hypothesis", "hyp", "translation", "mt", "output", 
 _SCORES = ("score", "logprob", "log_prob", "total")
 _SYSTEMS = ("system", "model", "engine")
 _REFERENCE = re.compile(r"ref(erence)?([\W_]?\d+|[\W_][a-z])?", re.IGNORECASE)
+# Before exactly three digits, a comma could as well mark thousands.
+_DECIMAL_COMMA = re.compile(r",(?!\d{3}\b)")
 
 
 def is_header(line: str) -> bool:
@@ -102,12 +104,17 @@ def _text_columns(table: Table, text: list[str]) -> tuple[str | None, str]:
         return source, table.column(text[0])
     if candidate and not text:
         return source, candidate
-    if len(table.columns) == 2 and not text:
-        others = [column for column in table.columns if column != source]
+    others = [column for column in table.columns if column != source]
+    if len(table.columns) == 2 and not text and _may_be_candidates(others[-1]):
         return source or others[0], others[-1]
     raise TextkinError(
         f"Name the two text columns of {table.name} with --text SOURCE --text CANDIDATE. {table.listing()}"
     )
+
+
+def _may_be_candidates(column: str) -> bool:
+    name = column.strip().casefold()
+    return not (name in (*_SCORES, *_SYSTEMS) or names.is_id(name) or _REFERENCE.fullmatch(name))
 
 
 def _sentence_ids(table: Table, sources: list[str] | None) -> str | None:
@@ -124,7 +131,7 @@ def _numbers(table: Table, column: str) -> list[float | None]:
     found: list[float | None] = []
     for row, cell in enumerate(table.strings(column), 1):
         try:
-            value = float(cell.replace("−", "-")) if cell.strip() else None
+            value = float(_DECIMAL_COMMA.sub(".", cell.replace("−", "-"))) if cell.strip() else None
         except ValueError:
             value = math.nan
         if value is not None and not math.isfinite(value):

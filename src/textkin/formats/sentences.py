@@ -9,7 +9,6 @@ from typing import Any
 
 from textkin.formats.candidates import is_header, table_sentences
 from textkin.formats.cells import as_text, quoted
-from textkin.formats.decoding import local
 from textkin.formats.hypotheses import Hypothesis, Sentence
 from textkin.formats.lines import file_name, read_lines
 from textkin.formats.nbest import START, read_nbest
@@ -146,9 +145,8 @@ def reference_sets(reference: Any) -> list[object]:
     if not isinstance(reference, list | tuple):
         return [] if reference is None else [reference]
     # One real file among a few strings is enough, so that a mistyped name is reported as one.
-    named = len(reference) <= _MOST_FILES and any(
-        isinstance(each, str) and os.path.isfile(local(each.replace("\0", ""))) for each in reference
-    )
+    few = [each for each in reference if isinstance(each, str)] if len(reference) <= _MOST_FILES else []
+    named = any(map(os.path.isfile, map(os.path.expanduser, few)))
     return list(reference) if named or any(map(_is_whole, reference)) else [reference]
 
 

@@ -10,7 +10,7 @@ from textkin.signals import overlap
 from textkin.signals.overlap import BLEU_ORDERS, CHRF_ORDERS, Symbols
 
 # Up to this many distinct texts all vote. Past it an even sample does, so that time grows only with the length.
-MOST_VOTERS = 1024
+MOST_VOTERS, _SAMPLE = 1024, 256
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uff65"
 _PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿،؛؟।\u2010-\u205e"
 _WORD = re.compile(rf"[^\s{_PUNCTUATION}{_UNSPACED}]+|\S")
@@ -31,18 +31,18 @@ def consensus(metric: str, symbols: Symbols, votes: np.ndarray) -> np.ndarray:
 
     The symbols are characters for "chrf", and words for "bleu".
     """
+    if len(votes) < 2:
+        return 100 * _shares(votes)
     if len(votes) <= MOST_VOTERS:
         return _pairwise(metric, symbols, 0) @ _shares(votes)
     weights = _shares(_shares(votes).sum(axis=1))
-    drawn = np.searchsorted(np.cumsum(weights), (np.arange(MOST_VOTERS) + 0.5) / MOST_VOTERS)
+    drawn = np.searchsorted(np.cumsum(weights), (np.arange(_SAMPLE) + 0.5) / _SAMPLE)
     voters, times = np.unique(drawn, return_counts=True)
     shares = _shares(votes[voters] * (times / weights[voters])[:, None])
     parts = []
-    for block in blocks(len(votes), MOST_VOTERS):
+    for block in blocks(len(votes), _SAMPLE):
         rows = np.arange(block.start, block.stop)
-        parts.append(
-            _pairwise(metric, symbols.take(np.append(rows, voters)), len(rows))[: len(rows)] @ shares
-        )
+        parts.append(_pairwise(metric, symbols.take(np.append(rows, voters)), len(rows)) @ shares)
     return np.vstack(parts)
 
 
@@ -50,8 +50,8 @@ def _pairwise(metric: str, symbols: Symbols, first: int) -> np.ndarray:
     orders = CHRF_ORDERS if metric == "chrf" else BLEU_ORDERS
     shared, totals = overlap.matches(symbols, orders, first), symbols.totals(orders)
     if metric == "chrf":
-        return overlap.chrf(shared, totals[:, :, None], totals[:, None, first:])
-    return overlap.bleu(shared, totals[:, :, None], symbols.lengths[None, first:])
+        return overlap.chrf(shared, totals[:, : first or None, None], totals[:, None, first:])
+    return overlap.bleu(shared, totals[:, : first or None, None], symbols.lengths[None, first:])
 
 
 def _shares(votes: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from textkin.runtime.threads import blocks
 from textkin.search.runs import ranges
 
 CHRF_ORDERS, BLEU_ORDERS = 6, 4
@@ -50,60 +51,58 @@ def words(texts: Sequence[Sequence[str]]) -> Symbols:
 
 
 def matches(texts: Symbols, orders: int, first: int = 0, pooled: bool = False) -> np.ndarray:
-    """By order, the n-grams that each text shares with each of the texts from `first` on.
+    """By order, the n-grams that each text before `first` shares with each from there on; or with 0, all with all.
 
-    With `pooled`, those count as one text that has each n-gram as often as any of them, as BLEU's references do.
+    With `pooled`, the later texts count as one that has each n-gram as often as any of them, as BLEU's references do.
     """
     count = len(texts.lengths)
-    found = np.zeros((orders, count, 1 if pooled else count - first), np.float32)
-    for order, block in _occurrences(texts, orders):
-        found[order] += block.T @ (
-            block[:, first:].max(axis=1, keepdims=True) if pooled else block[:, first:]
-        )
-    if not pooled:
-        found[:, np.arange(first, count), np.arange(count - first)] = texts.totals(orders)[:, first:]
+    found = np.zeros((orders, first or count, 1 if pooled else count - first), np.float32)
+    for of, block in _occurrences(texts, orders):
+        left, right = block[:, : first or count].T, block[:, first:]
+        right = right.max(axis=1, keepdims=True) if pooled else right
+        for order, (start, end) in enumerate(pairwise(of.searchsorted(np.arange(orders + 1)).tolist())):
+            if start < end:
+                found[order] += left[:, start:end] @ right[start:end]
+    if not first:
+        found.reshape(orders, -1)[:, :: count + 1] = texts.totals(orders)
     return found
 
 
-def _occurrences(texts: Symbols, orders: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Blocks with a row for each occurrence and a column for each text. An n-gram seen once matches nothing."""
+def _occurrences(texts: Symbols, orders: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Blocks with a row for each occurrence and a column for each text, after the order of each row."""
+    count, step = len(texts.lengths), _BLOCK_CELLS // max(len(texts.lengths), 1) + 1
+    of, grams, holders = _repeated_grams(texts, orders) if len(texts.codes) else (texts.codes,) * 3
+    for low in range(0, len(of), step):
+        high = min(low + step, len(of))
+        start, end = grams.searchsorted((low, high))
+        cells = (grams[start:end] - low) * count + holders[start:end]
+        counts = np.bincount(cells, minlength=(high - low) * count).astype(np.float32).reshape(-1, count)
+        most = counts.max(axis=1).astype(np.int64)
+        rows, levels = ranges(np.zeros_like(most), most)
+        for part in blocks(len(rows), step):
+            block = counts[rows[part]] > levels[part, None].astype(np.float32)
+            yield of[low + rows[part]], block.astype(np.float32)
+
+
+def _repeated_grams(texts: Symbols, orders: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The order of each n-gram that is seen more than once, and for each sighting, which it is and in which text."""
     count, size = len(texts.lengths), len(texts.codes)
-    if not size:
-        return
-    owners = np.repeat(np.arange(count), texts.lengths)
+    owners = np.arange(count).repeat(texts.lengths)
     places = np.arange(size) + owners
-    rank = np.cumsum(np.bincount(texts.codes) > 0)
+    rank = (np.bincount(texts.codes) > 0).cumsum()
     padded = np.zeros(size + count + orders, np.int64)
     padded[places] = rank[texts.codes]
     # One sort by the longest n-gram also brings together the equal n-grams of every shorter order.
-    order = np.argsort(_keys(padded, int(rank[-1]) + 1, orders)[places])
-    places, owners = places[order], owners[order]
-    new, whole = np.zeros(size + 1, bool), np.ones(size, bool)
-    new[0] = new[-1] = True
-    for at in range(orders):
-        last = padded[at:][places]
-        new[1:-1] |= last[1:] != last[:-1]
-        whole &= last > 0
-        kept = whole & ~(new[:-1] & new[1:])
-        grams, holders = np.cumsum(new[:-1][kept]) - 1, owners[kept]
-        if not len(grams):
-            return
-        cuts = np.searchsorted(grams, np.arange(0, grams[-1] + 1, _BLOCK_CELLS // count + 1))
-        for start, end in pairwise([*cuts, len(grams)]):
-            cells = (grams[start:end] - grams[start]) * count + holders[start:end]
-            counts = np.bincount(cells, minlength=(grams[end - 1] - grams[start] + 1) * count)
-            for block in _layers(counts.astype(np.float32).reshape(-1, count)):
-                yield at, block
-
-
-def _layers(counts: np.ndarray) -> Iterator[np.ndarray]:
-    """For each n-gram and each k, whether a text has it more than k times."""
-    most = counts.max(axis=1).astype(np.int64)
-    rows, levels = ranges(np.zeros_like(most), most)
-    step = _BLOCK_CELLS // counts.shape[1] + 1
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
-        yield (counts[rows[part]] > levels[part, None].astype(np.float32)).astype(np.float32)
+    order = _keys(padded, int(rank[-1]) + 1, orders)[places].argsort()
+    last = padded[places[order] + np.arange(orders)[:, None]]
+    new, whole = np.ones((orders, size + 1), bool), last > 0
+    new[:, 1:-1] = last[:, 1:] != last[:, :-1]
+    for at in range(1, orders):
+        new[at] |= new[at - 1]
+        whole[at] &= whole[at - 1]
+    kept = whole & ~(new[:, :-1] & new[:, 1:])
+    of = np.arange(orders).repeat((kept & new[:, :-1]).sum(axis=1))
+    return of, new[:, :-1][kept].cumsum() - 1, np.tile(owners[order], (orders, 1))[kept]
 
 
 def _keys(padded: np.ndarray, base: int, orders: int) -> np.ndarray:
@@ -128,11 +127,11 @@ def chrf(shared: np.ndarray, own: np.ndarray, reference: np.ndarray) -> np.ndarr
 
 def bleu(shared: np.ndarray, own: np.ndarray, reference_length: np.ndarray, short: bool = True) -> np.ndarray:
     """BLEU from 0 to 100, with exponential smoothing. With `short`, a text is judged on the orders that it has."""
-    logs, halvings = np.zeros(shared.shape[1:]), np.zeros(shared.shape[1:])
-    for found, total in zip(shared, own, strict=True):
-        halvings += found <= 0
-        matched = np.log(np.where(found > 0, found, 1)) - np.log(2) * halvings * (found <= 0)
-        logs += (matched - np.log(np.maximum(total, 1))) * (total > 0)
+    missed = shared <= 0
+    matched = np.log(np.where(missed, 1, shared), dtype=np.float64) - np.log(2) * (
+        missed.cumsum(axis=0) * missed
+    )
+    logs = ((matched - np.log(np.maximum(own, 1))) * (own > 0)).sum(axis=0)
     orders = (own > 0).sum(axis=0)
     brevity = np.minimum(1 - reference_length / np.maximum(own[0], 1), 0)
     defined = (shared[0] > 0) & (short | (orders == len(own)))

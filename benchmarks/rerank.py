@@ -169,17 +169,15 @@ _PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(_PARTS)}; all by default")
+    parser.add_argument("--only", nargs="+", choices=list(_PARTS), default=list(_PARTS))
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(_PARTS):
-        parser.error(f"there is no part {unknown.pop()}")
     if arguments.threads:
         os.environ["RAYON_NUM_THREADS"] = str(arguments.threads)
     with tempfile.TemporaryDirectory() as work:
         bench = Bench(arguments.data, Path(work), arguments.threads)
-        for part in arguments.parts or _PARTS:
+        for part in arguments.only:
             show(*_PARTS[part], getattr(bench, part)())
 
 

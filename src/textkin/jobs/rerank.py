@@ -30,7 +30,7 @@ _OVERHEAD = 100
 
 def rerank_head(model: Model) -> Head:
     """A model that was trained for no job has the built-in head."""
-    return CONSENSUS if model.job in (None, "adapt") else model.head("rerank")
+    return CONSENSUS if model.job is None else model.head("rerank")
 
 
 def groups_read(head: Head) -> set[str]:

@@ -48,20 +48,7 @@ def train_rerank(tuning: Tuning, extra: Extra | None = None) -> Model:
         trial, penalty, paths, report["optional"] = _search(tuning, extra)
         held, final = trial.held_out(paths), trial.path(np.arange(len(tuning.sentences)), penalty)
         figures["learned"] = counts.of(held)
-        curve = [
-            {
-                "step": step,
-                "train": counts.of(trial.chosen(weights)),
-                "held_out": counts.of(trial.held_out(paths, step)),
-            }
-            for step, weights in enumerate(final[:-1])
-        ]
-        last = {
-            "step": len(curve),
-            "train": counts.of(trial.chosen(final[-1])),
-            "held_out": figures["learned"],
-        }
-        report |= {"penalty": penalty, "curves": {"head": [*curve, last]}}
+        report |= {"penalty": penalty, "curves": {"head": _curve(counts, trial, final, paths)}}
         if _clearly_better(counts, held, fixed[kept]) or (extra and extra.forced and trial.names):
             kept, head, encoders = "learned", trial.head(final[-1]), signals.encoders
             # Pinning opens the encoder, which a head that does not read it must never need.
@@ -101,6 +88,20 @@ def _search(
         tried[each.signal] = {"without": counts.of(before), "with": counts.of(after), "taken": taken}
         trial, paths = (wider, others) if taken else (trial, paths)
     return trial, penalty, paths, tried
+
+
+def _curve(
+    counts: Counts, trial: Trial, final: list[np.ndarray], paths: list[list[np.ndarray]]
+) -> list[dict[str, float]]:
+    """A fit that has ended keeps its last weights."""
+    return [
+        {
+            "step": step,
+            "train": counts.of(trial.chosen(final[: step + 1][-1])),
+            "held_out": counts.of(trial.held_out(paths, step)),
+        }
+        for step in range(max(map(len, [final, *paths])))
+    ]
 
 
 def _clearly_better(counts: Counts, chosen: np.ndarray, other: np.ndarray) -> bool:

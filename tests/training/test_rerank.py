@@ -16,9 +16,9 @@ from textkin.evaluation.translation import count
 from textkin.formats.sentences import read_sentences
 from textkin.signals.stored.phrases import layers, read_phrases
 from textkin.signals.texts import Texts
-from textkin.training.expected import Objective
-from textkin.training.phrases import Problem, matching_gradient
-from textkin.training.topics import word_topics
+from textkin.training.reranking.expected import Objective
+from textkin.training.reranking.phrases import Problem, matching_gradient
+from textkin.training.reranking.topics import word_topics
 
 WORDS = 12
 

@@ -16,9 +16,9 @@ from textkin.jobs.rerank import rerank_head
 from textkin.models.model import Model
 from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import counted, note
-from textkin.training.lists import FEWEST_SENTENCES, Tuning
-from textkin.training.phrase_model import TranslationData
-from textkin.training.rerank import train_rerank as learn
+from textkin.training.reranking.head import train_rerank as learn
+from textkin.training.reranking.lists import FEWEST_SENTENCES, Tuning
+from textkin.training.reranking.phrase_model import TranslationData
 
 _SYSTEMS = {"decoder": "the 1-best", "untrained": "the untrained model", "learned": "the learned head"}
 _SIGNALS = {"meaning.cosine": "the encoder's likeness to the source", "phrases.score": "the phrase score"}

@@ -3,7 +3,7 @@
 from textkin.models.model import Model
 from textkin.recipes.recipe import Given, Recipe
 from textkin.training.choices import Setting
-from textkin.training.phrase_model import TranslationData, train_phrase_model
+from textkin.training.reranking.phrase_model import TranslationData, train_phrase_model
 
 _SETTINGS = {
     "topics": Setting(100, "LDA topics, and so the units of each layer.", least=2, most=1000),

@@ -12,8 +12,8 @@ from textkin.evaluation.translation import Counts
 from textkin.jobs.rerank import DECODER, chosen_rows, rerank_head
 from textkin.models.model import Decisions, Model
 from textkin.runtime.progress import progress
-from textkin.training.lists import Tuning
-from textkin.training.preference import Trial
+from textkin.training.reranking.lists import Tuning
+from textkin.training.reranking.preference import Trial
 
 # On the squared weights of standardised signals, in points of the metric.
 _PENALTIES = (1.0, 0.2, 0.04, 0.008, 0.0016)

@@ -17,12 +17,12 @@ from textkin.models.model import Model
 from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import counted, note, progress
 from textkin.signals.stored.phrases import Phrases, count_words, phrase_words, read_phrases
-from textkin.training.lists import FEWEST_SENTENCES, Tuning
-from textkin.training.phrases import Problem, Watch, Weights, lbfgs, pretrained, sgd
-from textkin.training.rerank import Extra, train_rerank
+from textkin.training.reranking.head import Extra, train_rerank
+from textkin.training.reranking.lists import FEWEST_SENTENCES, Tuning
+from textkin.training.reranking.phrases import Problem, Watch, Weights, lbfgs, pretrained, sgd
+from textkin.training.reranking.topics import word_topics
 from textkin.training.sitting import sitting
 from textkin.training.splits import Fold
-from textkin.training.topics import word_topics
 
 # Where they are left to the data: the spread of the decoder's logits, and the phrase score's as a share of that.
 _LOGIT_SPREAD, _SCORE_SHARE = 2.0, 0.3

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from textkin.jobs.rerank import barred
 from textkin.models.head import Head, linear
 from textkin.runtime.threads import spread
-from textkin.training.lists import Tuning
+from textkin.training.reranking.lists import Tuning
 
 STEPS = 40
 _BARRED = -1e6

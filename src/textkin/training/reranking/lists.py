@@ -13,7 +13,7 @@ from textkin.formats.hypotheses import Sentence
 from textkin.jobs.rerank import CONSENSUS, bound, chosen_rows, rerank_head, weights_of
 from textkin.models.model import Model
 from textkin.signals.hypotheses import HypothesisSignals
-from textkin.training.expected import Objective
+from textkin.training.reranking.expected import Objective
 from textkin.training.splits import Fold
 
 FEWEST_SENTENCES = 20

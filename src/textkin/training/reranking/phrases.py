@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from textkin.runtime.threads import blocks
 from textkin.signals.stored.phrases import Phrases, layers, used_columns
-from textkin.training.expected import Objective
+from textkin.training.reranking.expected import Objective
 
 Weights = tuple[np.ndarray, np.ndarray]
 """W1, a row for each word, and W2."""

@@ -1,0 +1,1 @@
+"""Learning to rerank: the expected metric, the head, and the phrase model."""

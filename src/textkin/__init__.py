@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from textkin.api.score import score
     from textkin.api.train import load, train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "TextkinError",
     "adapt",

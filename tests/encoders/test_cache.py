@@ -169,3 +169,14 @@ def test_vectors_are_not_reused_after_a_change(run, altered, tiny_encoder, chang
     after, encoded = run(folder=folder, **options.get(change, {}))
     assert encoded == 3
     assert (after != before).any(axis=1).all()
+
+
+def test_what_was_prepared_from_lost_weights_is_deleted(altered, engine, tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("TEXTKIN_CACHE", str(tmp_path / "cache"))
+    kept, lost, new = (engine(altered(tiny_encoder)) for _ in range(3))
+    kept.encode(["tea"])
+    lost.encode(["tea"])
+    (lost.prepared.checkpoint.source.folder / "model.safetensors").unlink()
+    new.encode(["tea"])
+    left = {folder.name for folder in (tmp_path / "cache" / "encoders").iterdir()}
+    assert left == {kept.prepared.key, new.prepared.key}

@@ -3,6 +3,7 @@
 import random
 from functools import cache
 from itertools import pairwise, product
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,8 @@ from textkin import TextkinError
 
 BUILT_IN = ["fast", "balanced", "best", "minilm", "model2vec"]
 SCORERS = [(kind, task) for task in ("related", "duplicate") for kind in [*BUILT_IN, f"trained-{task}"]]
+SCORERS += [("adapted", "related"), ("tuned", "related"), ("dice", "related"), ("combined-metric", "related")]
+SCORERS += [("quora-blend", "duplicate"), ("bow-concat", "duplicate")]
 scorers = pytest.mark.parametrize(("kind", "task"), SCORERS)
 matchers = pytest.mark.parametrize("kind", [*BUILT_IN, "trained-match"])
 dedupers = pytest.mark.parametrize("kind", [*BUILT_IN, "trained-duplicate"])
@@ -64,7 +67,7 @@ def labelled(job, seed):
 
 
 @pytest.fixture(scope="module")
-def options_of(model2vec_folder, tmp_path_factory):
+def options_of(model2vec_folder, tiny_encoder, tmp_path_factory):
     @cache
     def options_of(kind):
         if kind.startswith("trained-"):
@@ -73,6 +76,15 @@ def options_of(model2vec_folder, tmp_path_factory):
             model = textkin.train(job, *inputs, output=folder, **columns)
             assert model.validation["stages"], "It must differ from the built-in model to be worth testing."
             return {"model": folder}
+        rows, small = labelled("related", 0)[0][0], {"encoder": tiny_encoder, "text": ["a", "b"]}
+        if kind == "adapted":
+            return {"model": textkin.adapt([*TEXTS, *(row["a"] for row in rows)])}
+        if kind == "tuned":
+            # Kept whether or not it wins on so few labels.
+            with mock.patch("textkin.training.finetune._wins", return_value=True):
+                return {"model": textkin.train("related", rows, finetune=True, set={"rate": 0.003}, **small)}
+        if kind not in BUILT_IN:
+            return {"model": textkin.train(dict(SCORERS)[kind], rows, recipe=kind, **small)}
         encoders = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "model2vec": model2vec_folder}
         return {"encoder": encoders[kind]} if kind in encoders else {"preset": kind}
 

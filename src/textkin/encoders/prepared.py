@@ -24,8 +24,8 @@ from textkin.runtime.settings import cache_folder
 
 # Raise it with any change to the graphs, the tables or the probes: it retires prepared files and cached vectors.
 _VERSION = 1
-# Names the weights that a folder was prepared from, and bears their time of change.
-_ORIGIN = "origin"
+# Names the weights that a folder was prepared from, and when they last changed.
+_ORIGIN = "origin.json"
 
 Loaded = TypeVar("Loaded")
 
@@ -48,12 +48,12 @@ def writable_cache(*within: str) -> Path:
     return folder
 
 
-def forget_lost_encoders() -> None:
+def _forget_lost_encoders() -> None:
     """Delete what was prepared from weights that have since gone or changed, such as an earlier fine-tuning's."""
     for record in writable_cache("encoders").glob(f"*/{_ORIGIN}"):
-        with suppress(OSError):
-            weights = Path(os.fsdecode(record.read_bytes()))
-            if not weights.exists() or weights.stat().st_mtime_ns != record.stat().st_mtime_ns:
+        with suppress(OSError, ValueError):
+            weights, changed = json.loads(record.read_bytes())
+            if not Path(weights).exists() or Path(weights).stat().st_mtime_ns != changed:
                 shutil.rmtree(record.parent)
 
 
@@ -91,11 +91,10 @@ class Prepared:
     def _record_origin(self, record: Path) -> None:
         if record.exists():
             return
-        forget_lost_encoders()
+        _forget_lost_encoders()
         weights = self.checkpoint.file(self.checkpoint.body, "model.safetensors")
         with replacing(record) as draft:
-            draft.write_bytes(os.fsencode(weights))
-            os.utime(draft, ns=(weights.stat().st_mtime_ns,) * 2)
+            draft.write_text(json.dumps([str(weights), weights.stat().st_mtime_ns]))
 
     def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """An array mapped from disk. Each call maps it anew, so that its pages go when its user is done."""

@@ -35,7 +35,7 @@ from textkin.training.pairs import (
 )
 from textkin.training.splits import Fold, hold_out, split
 from textkin.training.stages import measure_pairs, stacked
-from textkin.training.study import UNCERTAIN, Study
+from textkin.training.study import UNCERTAIN, Study, clearly_better, log_losses
 
 # With fewer, too few are held out to show whether tuning helped.
 _LEAST_LABELS = 100
@@ -75,7 +75,10 @@ def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[st
             ("trained", study.logits[: len(held)]),
         )
     }
-    if not _wins(figures, ORDER[task]):
+    before, after = (
+        log_losses(data.labels[held], each) for each in (frozen.logits[held], study.logits[: len(held)])
+    )
+    if not _wins(figures, ORDER[task], clearly_better(before - after)):
         return frozen
     model = _as_model(start, tuned, {task: study.head}, study.kept)
     validation = model.validation | {"labels": len(data), "held": len(held), **figures}
@@ -184,13 +187,14 @@ def _crosses(encoders: Encoders, labels: int, settings: Mapping[str, Any]) -> bo
     return encoders.contextual and (labels >= _CROSS_FROM if settings["cross"] is None else settings["cross"])
 
 
-def _wins(figures: Mapping[str, Mapping[str, float]], name: str) -> bool:
+def _wins(figures: Mapping[str, Mapping[str, float]], name: str, clearly: bool = True) -> bool:
     tuned, frozen = figures["trained"][name], max(figures[each][name] for each in ("frozen", "untrained"))
-    if tuned <= frozen:
-        note(
-            f"The encoder was left as it is: tuning took the held-out {name} from {frozen:.3f} to {tuned:.3f}."
-        )
-    return tuned > frozen
+    if clearly and tuned > frozen:
+        return True
+    note(
+        f"The encoder was left as it is: tuned, it was not clearly better ({name} {tuned:.3f} against {frozen:.3f})."
+    )
+    return False
 
 
 def _as_model(start: Model, tuned: Encoders, heads: Mapping[str, Head], stages: list[str]) -> Model:

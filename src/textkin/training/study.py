@@ -29,6 +29,10 @@ def clearly_better(gains: np.ndarray) -> bool:
     return len(gains) > 1 and bool(gains.mean() > _MARGIN * gains.std(ddof=1) / np.sqrt(len(gains)) + 1e-6)
 
 
+def log_losses(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    return np.logaddexp(0, logits.astype(np.float64)) - labels * logits
+
+
 @dataclass
 class Study:
     """`values[head.result]` always holds logits from fits that did not see their rows.
@@ -182,5 +186,5 @@ class Study:
 
     def _losses(self, logits: np.ndarray) -> np.ndarray:
         """The log loss of each unit."""
-        losses = (np.logaddexp(0, logits.astype(np.float64)) - self.labels * logits) * self.weights
+        losses = log_losses(self.labels, logits) * self.weights
         return np.bincount(self._unit_of_judged, losses[self._judged])

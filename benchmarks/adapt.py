@@ -32,7 +32,7 @@ class Bench:
         return np.array([row["score"] for row in rows])
 
     def spearman(self, language: str, model: Model | None) -> float:
-        found = pairs(self.file(language, self.given.split))
+        found = pairs(self.file(language, self.given.split)).sample(self.given.scored)
         return metrics.spearman(found.labels, self.scores(found, model))
 
     def adapted(self, *inputs: object) -> Model:
@@ -60,6 +60,7 @@ class Bench:
             "CPU time",
             "hau",
             "kin",
+            "hau top-1",
             "STS-B",
             "English-German",
             "Quora AUC",
@@ -69,17 +70,23 @@ class Bench:
             pairs(self.data / f"pairs/stsb/{each}-{self.given.split}.csv") for each in ("en", "de")
         )
         across = PairSet(english.left, german.right, english.labels)
+        hausa = pairs(self.file("hau", self.given.split))
+        related = hausa.take(np.flatnonzero(hausa.labels > 0.6))
         quora = pairs(self.data / f"pairs/quora/{self.given.split}.csv").sample(1000)
         for language in (None, *(self.given.languages or ("hau", "kin"))):
             started = time.process_time()
             model = self.adapted(self.data / f"text/{language}.txt") if language else None
             taken = f"{time.process_time() - started:.0f} s" if language else ""
             options = {"model": model, **self.running} if model else self.start
+            chosen = textkin.match(related.left, sorted(set(hausa.right)), top=1, **options)
             found = textkin.match(*match_files(self.data, "tatoeba/deu")[:2], top=1, **options)
             yield [
                 language or "Nothing",
                 taken,
                 *(self.spearman(each, model) for each in ("hau", "kin")),
+                np.mean(
+                    [row["item_text"] == wanted for row, wanted in zip(chosen, related.right, strict=True)]
+                ),
                 *(metrics.spearman(each.labels, self.scores(each, model)) for each in (english, across)),
                 metrics.auc(quora.labels, self.scores(quora, model, "duplicate")),
                 (found["query_id"] == found["item_id"]).mean(),
@@ -115,6 +122,7 @@ def main() -> None:
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="the split to score")
     parser.add_argument("--languages", nargs="+")
     parser.add_argument("--pairs", type=int, help="for a recipe, the most training pairs a language")
+    parser.add_argument("--scored", type=int, help="the most pairs a language to score")
     parser.add_argument("--pooled", action="store_true", help="for a recipe, one model for all the languages")
     parser.add_argument("--unlabelled", action="store_true", help="train a recipe by adapt")
     parser.add_argument("--finetune", action="store_true")

@@ -66,6 +66,10 @@ def test_a_score_depends_on_its_own_pair_alone_in_either_order(adapted):
     assert scores(pairs, model=adapted) == pytest.approx(alone, abs=1e-3)
 
 
+def test_an_explanation_names_the_rare_spellings(adapted):
+    assert "rare spellings" in textkin.score(ONLY_FILLER[:1], model=adapted, explain=True)[0]["explanation"]
+
+
 def test_train_starts_from_it(adapted):
     rows = [(*pair, 1) for pair in ONLY_NOUN] + [(*pair, 0) for pair in ONLY_FILLER]
     model = textkin.train(
@@ -127,18 +131,23 @@ def test_finetuning_needs_a_transformer(model2vec_folder):
         textkin.adapt(SENTENCES, finetune=True, encoder=model2vec_folder)
 
 
-def test_finetuning_spreads_the_corpus_out_and_holds_other_languages_still(tiny_encoder, tmp_path):
+def test_finetuning_changes_the_vectors_but_holds_each_language_in_place(tiny_encoder, tmp_path):
     pytest.importorskip("torch")
-    other = ["Where is the station?", "Как сварить рис?", "The train was late again."]
-    own, elsewhere = (textkin.embed(texts, encoder=tiny_encoder) for texts in (SENTENCES, other))
-    kept = []
+    texts = [*SENTENCES, "Where is the station?", "Как сварить рис?", "The train was late again."]
+    before, changed, moved, kept = textkin.embed(texts, encoder=tiny_encoder), {}, {}, {}
     for steady in (0, 1):
-        changes = {"steady": steady, "rate": 0.003, "epochs": 1}
+        changes = {"steady": steady, "rate": 0.003}
         model = textkin.adapt(
             SENTENCES, finetune=True, set=changes, encoder=tiny_encoder, output=tmp_path / "m"
         )
-        now = textkin.embed(SENTENCES, model=model)
-        assert (now @ now.T).mean() < (own @ own.T).mean() - 0.05
-        kept.append(np.sum(textkin.embed(other, model=model) * elsewhere, axis=1).mean())
+        now = textkin.embed(texts, model=model)
+        changed[steady] = np.abs(now[:-3] - before[:-3]).max()
+        moved[steady] = np.linalg.norm(np.mean(now[:-3] - before[:-3], axis=0))
+        kept[steady] = np.sum(now[-3:] * before[-3:], axis=1).mean()
+    assert changed[1] > 0.01
+    assert moved[1] < moved[0] / 2
     assert kept[1] > kept[0]
-    assert [row["keep"] for row in textkin.dedupe(other + other[:1], model=model)][-1] is False
+    assert [row["keep"] for row in textkin.dedupe(texts[-3:] + texts[-1:], model=model)] == [True] * 3 + [
+        False
+    ]
+    assert scores(ONLY_NOUN, model=model).mean() > scores(ONLY_NOUN, encoder=tiny_encoder).mean()

@@ -182,16 +182,6 @@ def test_a_hard_negative_is_a_labelled_one_or_else_no_partner(tiny_encoder):
     assert "tea" not in found[2] + found[3]
 
 
-def test_deletion_keeps_whole_words_and_reaches_unspaced_text():
-    from textkin.training.neural.unlabelled import with_deletions
-
-    chance, words = np.random.default_rng(0), [f"w{at}" for at in range(200)]
-    kept = with_deletions(" ".join(words), 0.6, chance).split()
-    assert set(kept) < set(words) and 60 < len(kept) < 100
-    assert 60 < len(with_deletions("光合" * 100, 0.6, chance)) < 100
-    assert with_deletions("a b", 0.95, chance)
-
-
 def test_the_models_run_without_torch_and_give_the_same_scores(models, folders):
     pair = [("red hat", "пароль вход")]
     code = (

@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from textkin.text.corpus import split_corpus
+from textkin.text.corpus import split_corpus, with_deletions
 
 
 @pytest.mark.parametrize(
@@ -39,3 +40,11 @@ def test_a_blank_line_ends_a_paragraph():
 
 def test_a_repeated_line_counts_once_and_the_order_of_documents_not_at_all():
     assert split_corpus(["b\nThanks!", "a\nThanks!", "", "Thanks! "]).sentences == ["Thanks!", "a", "b"]
+
+
+def test_deletion_keeps_whole_words_and_reaches_unspaced_text():
+    chance, words = np.random.default_rng(0), [f"w{at}" for at in range(200)]
+    kept = with_deletions(" ".join(words), 0.6, chance).split()
+    assert set(kept) < set(words) and 60 < len(kept) < 100
+    assert 60 < len(with_deletions("光合" * 100, 0.6, chance)) < 100
+    assert with_deletions("a b", 0.95, chance)

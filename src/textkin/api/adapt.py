@@ -1,6 +1,7 @@
 """`textkin.adapt`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 from textkin.api.learning import Method, saved
@@ -49,4 +50,4 @@ def adapt(
             )
         model = method.follow(corpus, start) if recipe else adapt_model(start, corpus, method.settings)
         note(f"Learned from {counted(len(corpus), 'sentence')}.")
-        return saved(model, path)
+        return saved(replace(model, validation={"labels": 0, "sentences": len(corpus)}), path)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -48,3 +49,11 @@ def split_corpus(documents: Iterable[str]) -> Corpus:
             places += [(paragraph, number)] * len(found)
             paragraph += 1
     return Corpus(sentences, *np.array(places, np.int64).reshape(-1, 2).T)
+
+
+def with_deletions(sentence: str, share: float, chance: np.random.Generator) -> str:
+    """At least one word stays. Where spaces are too few to mark words, characters go."""
+    space = " " * (20 * sentence.count(" ") >= len(sentence))
+    words = sentence.split(" ") if space else list(sentence)
+    luck = chance.random(len(words))
+    return space.join(compress(words, luck >= min(share, luck.max())))

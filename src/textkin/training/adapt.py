@@ -7,20 +7,25 @@ from typing import Any
 import numpy as np
 
 from textkin.encoders.choice import Encoders
-from textkin.encoders.lexical import count_grams
+from textkin.encoders.lexical import count_grams, rarity, weighted
 from textkin.encoders.parts import Part
 from textkin.encoders.statistics import gather_statistics
 from textkin.models.head import Stage, linear
 from textkin.models.model import Model
 from textkin.models.network import Network
 from textkin.models.presets import heads_for
+from textkin.search.nearest import nearest
+from textkin.signals.named import sigmoid
+from textkin.signals.pairs import read_pairs
 from textkin.signals.stored.corpus import commonness
 from textkin.signals.texts import Texts
-from textkin.text.corpus import Corpus
+from textkin.text.corpus import Corpus, with_deletions
 from textkin.text.normalise import fold
 from textkin.training import tuning
 from textkin.training.bigrams import bigram_part
 from textkin.training.choices import Setting
+from textkin.training.network import Plan
+from textkin.training.stages import measure_pairs, network_stage
 
 GROUPS = ("corpus", "whitened", "bigram")
 """The names of the parts that adapting adds, and so of their signals."""
@@ -34,11 +39,11 @@ UNLABELLED = tuning.SETTINGS | {
 }
 TUNING = UNLABELLED | {
     "method": Setting("simcse", "How the encoder learns", ("simcse", "tsdae")),
-    "steady": Setting(1.0, "How firmly sentences in other languages are held where they were"),
+    "steady": Setting(1.0, "How firmly other languages are held where they were; 0 frees the text's own too"),
 }
 
 # A text counts as the corpus's own between these shares of the commonness that 19 in 20 of its sentences reach.
-_FAMILIAR = (0.65, 0.9)
+_FAMILIAR = (0.8, 0.9)
 _MOST_WHITENED = 1000
 # In mean variances. It keeps a direction that few sentences happened to use from being blown up.
 _DAMPING = 4
@@ -52,6 +57,7 @@ _USUAL = {"corpus.covered": 0.35, "whitened.cosine": 0.35, "bigram.cosine": 0.45
 # With this many sentences, the statistics and the word vectors each have half their full say.
 _HALF_SAY, _HALF_BIGRAM_SAY = 20, 2000
 _MOST_MOVE = 1.5
+_RESTORED_FROM = ("meaning.cosine", "static.cosine", "spelling.cosine", "spelling.root")
 
 
 def corpus_part(sentences: list[str]) -> Part:
@@ -73,32 +79,56 @@ def whitening_part(sentences: list[str], encoders: Encoders) -> Part:
 
 def adapt_model(start: Model, corpus: Corpus, settings: Mapping[str, Any] | None = None) -> Model:
     """With the settings of `--finetune`, the encoders are trained first."""
+    sample, restoring = corpus.sample(_MOST_WHITENED), None
     if settings:
         from textkin.training.neural.unlabelled import tuned_on_text
 
-        start = heads_for(tuned_on_text(start.encoders, corpus, settings))
+        untuned, tuned = start, tuned_on_text(start.encoders, corpus, settings)
+        # Vectors that were held in place still suit a head that reads them directly.
+        start = replace(start, encoders=tuned) if settings["steady"] else heads_for(tuned)
+        restoring = restoring_stage(untuned, start, sample)
     encoders = start.encoders.with_parts(
         corpus=corpus_part(corpus.sentences),
-        whitened=whitening_part(corpus.sample(_MOST_WHITENED), start.encoders),
+        whitened=whitening_part(sample, start.encoders),
         bigram=bigram_part(corpus),
     )
-    validation = {"sentences": len(corpus), "words": len(encoders.parts["bigram"].arrays["words"])}
-    return adapted(replace(start, encoders=encoders.pinned(), validation=validation))
+    return adapted(replace(start, encoders=encoders.pinned()), restoring)
 
 
-def adapted(model: Model) -> Model:
+def restoring_stage(untuned: Model, tuned: Model, sentences: list[str]) -> Stage:
+    """Fitted to give the untuned model's logits on pairs of the corpus's sentences, from far apart to overlapping.
+
+    Tuning makes a language look familiar long before the encoder can read it, and the head would trust it too much.
+    """
+    grams = count_grams([fold(sentence) for sentence in sentences])
+    spellings = weighted(grams, rarity(grams))
+    rows, near = nearest(spellings, spellings, 3)
+    some, chance = sentences[::4], np.random.default_rng(0)
+    left = [*(sentences[row] for row in rows[rows != near]), *some, *some]
+    right = [*(sentences[row] for row in near[rows != near]), *some[::-1]]
+    right += [with_deletions(sentence, chance.uniform(0.1, 0.6), chance) for sentence in some]
+    before, now = (
+        measure_pairs(read_pairs(left, right, model.encoders), _RESTORED_FROM, model.head("related"))
+        for model in (untuned, tuned)
+    )
+    wanted = sigmoid(before[untuned.head("related").result])
+    return network_stage(now, list(now), wanted, Plan(steps=400, direct_decay=1e-3))
+
+
+def adapted(model: Model, restoring: Stage | None = None) -> Model:
     """Built-in heads, with the stages by which the parts of `GROUPS` move the relatedness score, if it has those."""
     if not model.encoders.parts.keys() >= set(GROUPS):
         return model
     head, sentences = model.head("related"), model.encoders.parts["corpus"].settings["sentences"]
     before, say = head.result, sentences / (sentences + _HALF_SAY)
+    head = head.then(restoring) if restoring else head
     kept, covered, whitened, bias = _WEIGHTS[model.encoders.contextual]
     bigram = _BIGRAM_WEIGHT * sentences / (sentences + _HALF_BIGRAM_SAY)
-    weights = say * np.array([kept - 1, covered, whitened, bigram])
-    move = linear(
-        dict(zip((before, *_USUAL), weights, strict=True)), say * (bias - bigram * _USUAL["bigram.cosine"])
-    )
-    head = head.then(replace(move, neutral=np.array([0, *_USUAL.values()], np.float32)))
+    weights = {head.result: 1 - say * (1 - kept)}
+    weights[before] = weights.get(before, 0) - 1
+    weights |= {name: say * each for name, each in zip(_USUAL, (covered, whitened, bigram), strict=True)}
+    move = linear(weights, say * (bias - bigram * _USUAL["bigram.cosine"]))
+    head = head.then(replace(move, neutral=np.array([_USUAL.get(name, 0) for name in weights], np.float32)))
     return replace(model, heads={**model.heads, "related": head.then(_bounded(head.result, before))})
 
 

@@ -33,6 +33,7 @@ def frequent_words(prepared: Prepared, texts: Sequence[str], most: int) -> list[
     """The commonest words that the tokenizer breaks up, or does not know at all."""
     counts = Counter(word for words in as_written(texts).to_list() for word in words)
     words = [word for word, seen in counts.most_common() if seen >= _LEAST_SEEN and not word[-1].isdecimal()]
+    words = [word for word in words if prepared.tokenizer.token_to_id(word) is None]
     unknown = getattr(prepared.tokenizer.model, "unk_token", None) or "<unk>"
     pieces = prepared.tokenizer.encode_batch([f" {word}" for word in words], add_special_tokens=False)
     return [

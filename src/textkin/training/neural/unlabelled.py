@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib.resources import files
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from torch.nn import functional
 from textkin.encoders.choice import Encoders, Named
 from textkin.encoders.prepared import Prepared
 from textkin.runtime.errors import TextkinError
-from textkin.text.corpus import Corpus
+from textkin.runtime.threads import blocks
+from textkin.text.corpus import Corpus, with_deletions
 from textkin.training import tuning
 from textkin.training.neural.hardware import device, seeded, tensor
 from textkin.training.neural.loop import Losses, fit
@@ -30,6 +31,7 @@ _DECODED_TOKENS = 8000
 # It starts from nothing, and the encoder does not.
 _DECODER_PACE = 30.0
 _STEADIED_A_STEP = 8
+_CENTRE_FROM, _CENTRED_SCALE = 200, 8.0
 # Of the time under --minutes, this much is left for what follows the training.
 _RESERVE = 0.1
 
@@ -57,7 +59,7 @@ def _tuned(prepared: Prepared, sentences: list[str], settings: Mapping[str, Any]
             network.append(decoder := Decoder(tower, tokens))
             losses = _restoring(tower, decoder, sentences, tokens, settings["deletion"])
         else:
-            losses = _matching(tower, tokens)
+            losses = _matching(tower, tokens, bool(settings.get("steady")))
         if settings.get("steady"):
             losses = _steadied(losses, tower, settings["steady"])
     fit(
@@ -72,22 +74,25 @@ def _tuned(prepared: Prepared, sentences: list[str], settings: Mapping[str, Any]
     return as_checkpoint(tower)
 
 
-def _matching(tower: Tower, tokens: list[Tokens]) -> Losses:
-    """Each sentence is read twice, and must pick its own second reading from the batch's."""
+def _matching(tower: Tower, tokens: list[Tokens], centred: bool) -> Losses:
+    """Each sentence is read twice, and must pick its own second reading from the batch's.
+
+    Left alone, that spreads a language so widely that the heads take it for one that the encoder can read. With
+    `centred`, sentences are spread around where they lay at the start, and so stay there as a whole.
+    """
+    centre = _untrained(tower, tokens[:: len(tokens) // _CENTRE_FROM + 1]).mean(dim=0) if centred else 0
 
     def losses(rows: np.ndarray, _: np.random.Generator) -> Tensor:
-        first, second = tower([tokens[row] for row in rows] * 2).chunk(2)
-        return contrastive(first, second, SIMCSE_SCALE)
+        first, second = (functional.normalize(tower([tokens[row] for row in rows] * 2)) - centre).chunk(2)
+        return contrastive(first, second, _CENTRED_SCALE if centred else SIMCSE_SCALE)
 
     return losses
 
 
-def with_deletions(sentence: str, share: float, chance: np.random.Generator) -> str:
-    """At least one word stays. Where spaces are too few to mark words, characters go."""
-    space = " " * (20 * sentence.count(" ") >= len(sentence))
-    words = sentence.split(" ") if space else list(sentence)
-    luck = chance.random(len(words))
-    return space.join(compress(words, luck >= min(share, luck.max())))
+def _untrained(tower: Tower, tokens: list[Tokens]) -> Tensor:
+    with torch.no_grad():
+        tower.to(device()).eval()
+        return functional.normalize(torch.cat([tower(tokens[part]) for part in blocks(len(tokens), 32)]))
 
 
 def _restoring(
@@ -141,8 +146,7 @@ def _steadied(losses: Losses, tower: Tower, weight: float) -> Losses:
     """Also keep the vectors of some sentences in many languages, or one language's text would move them all."""
     probes = files("textkin.encoders").joinpath("probes.txt").read_text("utf-8").splitlines()
     tokens = tower.read(sorted({*probes, *steadying_pairs().left, *steadying_pairs().right}))
-    with torch.no_grad():
-        before = tower.to(device()).eval()(tokens)
+    before = _untrained(tower, tokens)
     # In units of the distance between unrelated sentences, which differs from one encoder to another.
     scale = (
         weight * SIMCSE_SCALE / max(1 - float(cosines(before, before.roll(len(tokens) // 2, 0)).mean()), 0.05)

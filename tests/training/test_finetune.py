@@ -151,6 +151,15 @@ def test_a_cross_encoder_decides_the_uncertain_pairs_symmetrically(crossed):
     assert auc(np.array([row["label"] for row in rows]), found) > 0.6
 
 
+def test_an_adapted_model_keeps_what_it_learned_when_it_is_tuned(tiny_encoder):
+    rows = pairs(400, 0)
+    start = textkin.adapt([row["a"] for row in rows], encoder=tiny_encoder)
+    model = textkin.train("related", rows, text=["a", "b"], model=start, finetune=True, set=BRISK)
+    assert model.validation["stages"][0] == "fine-tuning"
+    assert model.encoders.parts.keys() == start.encoders.parts.keys()
+    assert auc(np.array([row["label"] for row in pairs(100, 1)]), scores(pairs(100, 1), model=model)) > 0.9
+
+
 def test_the_fast_preset_tunes_the_static_table(tiny_encoder):
     model, rows = train("related", pairs(400, 0), tiny_encoder, {"epochs": 10}, preset="fast"), pairs(200, 1)
     assert model.validation["stages"][0] == "fine-tuning"

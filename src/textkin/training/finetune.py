@@ -46,7 +46,7 @@ _CROSS_FROM = 2000
 
 def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[str, Any]) -> Learned:
     from textkin.training.neural import objectives
-    from textkin.training.neural.encoders import Lesson, tune_encoders
+    from textkin.training.neural.encoders import Course, tune_encoders
 
     frozen, encoders = learn_pairs(start, task, data)
     if encoders.contextual:
@@ -57,12 +57,12 @@ def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[st
         return frozen
     uncertain = np.flatnonzero(np.abs(frozen.logits) < UNCERTAIN)
     crosses = _crosses(encoders, len(uncertain), settings)
-    lesson = Lesson(
+    course = Course(
         folds,
         partial(objectives.tower_on_pairs, data=data, task=task),
         partial(objectives.cross_on_pairs, data=data, uncertain=uncertain) if crosses else None,
     )
-    tuned, views = tune_encoders(encoders, lesson, settings)
+    tuned, views = tune_encoders(encoders, course, settings)
     held = np.concatenate([fold.held for fold in folds])
     study = _study(
         task, data, held, tuned, [(view, data[fold.held]) for view, fold in zip(views, folds, strict=True)]
@@ -131,7 +131,7 @@ def finetune_links(
     settings: Mapping[str, Any],
 ) -> Model:
     from textkin.training.neural import objectives
-    from textkin.training.neural.encoders import Lesson, tune_encoders
+    from textkin.training.neural.encoders import Course, tune_encoders
 
     frozen, judged = train_match(start, table, catalogue, links, beta), judged_queries(table, links)
     mined, topics = Mined(table, catalogue, links, judged), branches(table, judged)
@@ -144,13 +144,13 @@ def finetune_links(
     if not _enough(len(mined.item), folds):
         return frozen
     crosses = _crosses(start.encoders, len(mined.item), settings)
-    lesson = Lesson(
+    course = Course(
         folds,
         partial(objectives.tower_on_links, mined=mined),
         partial(objectives.cross_on_links, mined=mined) if crosses else None,
         mined.mine,
     )
-    tuned, views = tune_encoders(start.encoders, lesson, settings)
+    tuned, views = tune_encoders(start.encoders, course, settings)
     seen = [
         (Catalogue(catalogue.records, view), judged[each.held])
         for view, each in zip(views, topics, strict=True)

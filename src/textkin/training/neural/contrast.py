@@ -11,7 +11,7 @@ from textkin.runtime.errors import TextkinError
 from textkin.search.nearest import nearest
 from textkin.signals.pairs import Pairs
 from textkin.training.neural import objectives
-from textkin.training.neural.encoders import Lesson, tune_encoders
+from textkin.training.neural.encoders import Course, tune_encoders
 from textkin.training.neural.losses import contrastive
 from textkin.training.neural.unlabelled import SIMCSE_SCALE
 from textkin.training.pairs import PairData
@@ -56,4 +56,4 @@ def tuned_on_pairs(start: Encoders, data: PairData, fold: Fold, settings: Mappin
         judge = objectives.tower_on_pairs(tower, data, "related", span).judge
         return objectives.Objective(losses, judge, tokens, [tokens, triples])
 
-    return tune_encoders(start, Lesson([Fold(rows, fold.held)], objective, None), settings)[0]
+    return tune_encoders(start, Course([Fold(rows, fold.held)], objective, None), settings)[0]

@@ -24,7 +24,7 @@ _RESERVE = 0.2
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Course:
     """What to teach, and on which rows."""
 
     folds: Sequence[Fold]
@@ -35,37 +35,37 @@ class Lesson:
 
 
 def tune_encoders(
-    start: Encoders, lesson: Lesson, settings: Mapping[str, Any]
+    start: Encoders, course: Course, settings: Mapping[str, Any]
 ) -> tuple[Encoders, list[Encoders]]:
     """The encoders to keep, which are the mean of the folds' in every weight, and those of each fold."""
     sources = [each.checkpoint.config for each in start.prepared]
     costs = [each.get("num_hidden_layers", 1) * each.get("hidden_size", 1) ** 2 for each in sources]
-    shares = _shares(np.repeat(costs + costs[:1] * bool(lesson.cross), len(lesson.folds)))
+    shares = _shares(np.repeat(costs + costs[:1] * bool(course.cross), len(course.folds)))
 
     def tuned(name: str, make: Callable[[], Any], teach: Callable[[Any], Objective]) -> list[Named]:
         with seeded(settings["seed"]):
             network = make()
-        return _tuned(network, teach(network), lesson, settings, name, shares)
+        return _tuned(network, teach(network), course, settings, name, shares)
 
     if start.contextual:
         towers = [
             tuned(
                 f"encoder {number}" if len(sources) > 1 else "the encoder",
                 partial(Tower, prepared, settings["tokens"], settings["freeze"]),
-                partial(lesson.tower, span=1 - background.ordinary),
+                partial(course.tower, span=1 - background.ordinary),
             )
             for number, (prepared, background) in enumerate(
                 zip(start.prepared, start.backgrounds, strict=True), 1
             )
         ]
     else:
-        towers = [tuned("the static table", partial(Table, start.static), partial(lesson.tower, span=1.0))]
+        towers = [tuned("the static table", partial(Table, start.static), partial(course.tower, span=1.0))]
     found = [replace(start, checkpoints=each, cross=None) for each in zip(*towers, strict=True)]
-    if lesson.cross:
+    if course.cross:
         # With several folds, the tuned encoder has seen the rows that each must hold out.
-        origin = start.cross or (found[-1] if len(lesson.folds) == 1 else start).checkpoints[0]
+        origin = start.cross or (found[-1] if len(course.folds) == 1 else start).checkpoints[0]
         make = partial(Cross, origin.prepare(), 2 * settings["tokens"], settings["freeze"])
-        crosses = tuned("the cross-encoder", make, lesson.cross)
+        crosses = tuned("the cross-encoder", make, course.cross)
         found = [replace(each, cross=cross) for each, cross in zip(found, crosses, strict=True)]
     return found[-1], found[:-1]
 
@@ -79,7 +79,7 @@ def _shares(costs: np.ndarray) -> Iterator[float]:
 def _tuned(
     network: Any,
     objective: Objective,
-    lesson: Lesson,
+    course: Course,
     settings: Mapping[str, Any],
     name: str,
     shares: Iterator[float],
@@ -92,10 +92,10 @@ def _tuned(
     trained = [each for each in network.parameters() if each.requires_grad]
     start, mean = [each.detach().clone() for each in trained], [torch.zeros_like(each) for each in trained]
     source, named = None if static else network.checkpoint, []
-    count = len(lesson.folds)
-    for number, fold in enumerate(lesson.folds, 1):
+    count = len(course.folds)
+    for number, fold in enumerate(course.folds, 1):
         _assign(trained, start)
-        lesson.before_fold(fold.train)
+        course.before_fold(fold.train)
         rows, held = objective.among(fold.train), objective.among(fold.held)
         judged = np.random.default_rng(0).permutation(held)[:_JUDGED_ROWS]
         fit(

@@ -96,7 +96,7 @@ class Bench:
             label = f"{name}, in the blend" if name == "quora-grid" else name
             yield self._row(label, score_pairs(test, head, "duplicate"), seconds)
         yield [
-            f"Of which the signals, with {', '.join(lesson.pairs.texts.encoders.parts)}",
+            f"Of which the signals, {'with' if 'tags' in test.texts.encoders.parts else 'without'} spaCy's",
             *[""] * 6,
             f"{shared:.0f} s",
         ]

@@ -85,6 +85,8 @@ def test_words_in_another_encoding_are_counted(read, capsys):
         (word2vec(b"\n")[:-9], "cut short"),
         (FILES["fastText .bin"][:-9], "cut short"),
         (gzip.compress(LINES.encode())[:-20], "cut short"),
+        (b"", "it is empty"),
+        (b"a 1 2\rb 3 4\r", "carriage returns"),
         (b"PK\x03\x04", "zip archive"),
         (LINES.encode("utf-16"), "not UTF-8"),
     ],

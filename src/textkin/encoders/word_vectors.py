@@ -80,6 +80,10 @@ def _rows(stream: Stream, wanted: Wanted) -> Iterator[np.ndarray]:
     header = re.match(rb"\s*(\d+)[ \t]+([1-9]\d*)[ \t\r]*\n", start[mark:])
     taken = stream.read(mark + (header.end() if header else 0))
     first = start[len(taken) :].lstrip().partition(b"\n")[0]
+    if not header and (not first or b"\r" in first.strip()):
+        raise ValueError(
+            "its lines end in carriage returns alone, not line feeds" if first else "it is empty"
+        )
     if not header:
         return _text(stream, wanted, 0, max(len(first.split()) - 1, 1), 1)
     count, width = map(int, header.groups())

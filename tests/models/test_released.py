@@ -10,6 +10,8 @@ import textkin
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
+FORMAT_2 = FORMAT_1.with_name("format-2")
+EXPECTED_2 = json.loads((FORMAT_2 / "expected.json").read_text("utf-8"))
 
 
 # The duplicate model runs the transformer, whose int8 rounding may differ a little on another CPU.
@@ -25,6 +27,42 @@ def test_a_format_1_match_model_gives_the_matches_that_it_gave():
     )
     scores = {f"{row['query_id']} {row['item_id']}": row["score"] for row in found}
     assert scores == pytest.approx(EXPECTED["match"], abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [("tuned", 0.03), ("adapted", 0.002), ("quora-blend", 0.01), ("combined-metric", 0.002)],
+)
+def test_a_format_2_pair_model_gives_the_scores_that_it_gave(name, tolerance):
+    scored = textkin.score(list(map(tuple, EXPECTED["pairs"])), model=FORMAT_2 / name)
+    assert [row["score"] for row in scored] == pytest.approx(EXPECTED_2[name], abs=tolerance)
+
+
+def test_a_format_2_match_model_gives_the_matches_that_it_gave():
+    found = textkin.match(EXPECTED["topics"][:3], EXPECTED["content"], top=32, model=FORMAT_2 / "siamese")
+    scores = {f"{row['query_id']} {row['item_id']}": row["score"] for row in found}
+    assert scores == pytest.approx(EXPECTED_2["siamese"], abs=0.002)
+
+
+def test_a_format_2_rerank_model_gives_the_scores_that_it_gave(tmp_path):
+    output = tmp_path / "ranked.jsonl"
+    textkin.rerank(
+        FORMAT_2 / "lists.nbest",
+        source=EXPECTED_2["source"],
+        all=True,
+        model=FORMAT_2 / "cptm",
+        output=output,
+    )
+    scores = [json.loads(line)["score"] for line in output.read_text("utf-8").splitlines()]
+    assert scores == pytest.approx(EXPECTED_2["cptm"], abs=0.002)
+
+
+@pytest.mark.parametrize("kind", ["unheard", "os.path"])
+def test_a_kind_of_part_that_this_version_lacks_is_named(tmp_path, kind):
+    manifest = shutil.copytree(FORMAT_2 / "adapted", tmp_path / "model") / "textkin.json"
+    manifest.write_text(manifest.read_text().replace('"kind": "corpus"', f'"kind": "{kind}"'))
+    with pytest.raises(textkin.TextkinError, match=kind):
+        textkin.score([("tea", "coffee")], model=manifest.parent)
 
 
 @pytest.mark.parametrize("signal", ["spelling.unheard", "unheard.cosine"])

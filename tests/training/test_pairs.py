@@ -182,3 +182,17 @@ def test_evaluation_breaks_down_by_a_column_or_by_file(tmp_path):
     for by, names in [("language", ["swahili", "hausa"]), ("file", ["first.csv", "second.csv"])]:
         shown = str(textkin.evaluate("related", *files, by=by, preset="fast"))
         assert all(name in shown for name in names)
+
+
+def test_many_labels_can_teach_what_only_the_wording_shows(model2vec_folder, tmp_path):
+    """Here duplicates end in as many question marks, which no other signal counts."""
+    marks = np.random.default_rng(0).integers(1, 3, (3100, 2))
+    rows = [
+        {"a": f"tea {at}{'?' * first}", "b": f"hat {at}{'?' * second}", "label": int(first == second)}
+        for at, (first, second) in enumerate(marks)
+    ]
+    options = {"text": ["a", "b"], "encoder": model2vec_folder, "output": tmp_path / "model"}
+    model = textkin.train("duplicate", rows[:3000], **options)
+    assert "wording" in model.validation["stages"]
+    scored = textkin.score(rows[3000:], text=["a", "b"], model=model)
+    assert all((row["score"] > 0.5) == row["label"] for row in scored)

@@ -85,6 +85,10 @@ def train(
 
 def _from_links(run: Run, inputs: Sequence[object], columns: Columns, method: Method) -> Model:
     _, queries, items, links = labelled_links(run, inputs, columns)
+    if not method.recipe and "rivals" not in run.model.heads:
+        raise TextkinError(
+            f"The model {run.model.name} is a recipe's, and cannot be trained further. Leave out --model."
+        )
     table, catalogue = QueryTable(queries), Catalogue(items, run.model.encoders)
     if method.recipe:
         return method.follow(LinkData(table, catalogue, links), run.model)

@@ -35,6 +35,7 @@ _FAMILIES = {
     "whitened.": "meaning",
     "bigram.": "words that go together",
     "overlap.": "shared words",
+    "wording.": "wording",
     "title_": "titles",
     "across.": "titles",
     "size.": "length",

@@ -50,7 +50,8 @@ def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[st
 
     frozen, encoders = learn_pairs(start, task, data)
     if encoders.contextual:
-        folds = [hold_out(*data.nodes(), min(settings["held"], _MOST_HELD / len(data)))]
+        first, second = data.nodes()
+        folds = [hold_out(first, second, min(settings["held"], _MOST_HELD / len(data)))]
     else:
         folds = split(*data.nodes())
     if not _enough(len(data), folds):
@@ -81,7 +82,7 @@ def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[st
     if not _wins(figures, ORDER[task], clearly_better(before - after)):
         return frozen
     model = _as_model(start, tuned, {task: study.head}, study.kept)
-    validation = model.validation | {"labels": len(data), "held": len(held), **figures}
+    validation = {**model.validation, "labels": len(data), "held": len(held), **figures}
     model = replace(model, job=task, validation=validation)
     return Learned(model, frozen.before[held], study.logits[: len(held)])
 
@@ -164,7 +165,7 @@ def finetune_links(
     if not _wins(figures, f"f{beta:g}"):
         return frozen
     model = _as_model(found, tuned, found.heads, found.validation["stages"])
-    return replace(model, memory=found.memory, validation=found.validation | model.validation | figures)
+    return replace(model, memory=found.memory, validation={**found.validation, **model.validation, **figures})
 
 
 def _joined(folds: Sequence[Fold]) -> Fold:

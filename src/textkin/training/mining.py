@@ -20,7 +20,9 @@ class Mined:
         self.items = [catalogue.whole.texts.texts[at] for at in catalogue.whole.own]
         items = catalogue.item_of[links.items]
         true = (links.labels > 0) & (items >= 0) & np.isin(links.queries, judged)
-        self.query, self.item = np.unique([np.searchsorted(judged, links.queries[true]), items[true]], axis=1)
+        found = np.unique([np.searchsorted(judged, links.queries[true]), items[true]], axis=1)
+        self.query: np.ndarray = found[0]
+        self.item: np.ndarray = found[1]
         shape = len(judged), len(catalogue)
         self._links = sparse.csr_array((np.ones(len(self.item), bool), (self.query, self.item)), shape)
         lists = find_lists(Queries(table, judged, catalogue), catalogue, _SEARCHED)
@@ -41,7 +43,7 @@ class Mined:
         query, item, cosine = self._near
         hard = Standing(cosine + 2 * np.isin(item, self.item[trained]), query).rank < _HARD
         query, item = query[hard], item[hard]
-        self._hard = {at: item[rows] for at, rows in members(query).items()}
+        self._hard: dict[int, np.ndarray] = {at: item[rows] for at, rows in members(query).items()}
 
     @property
     def arrays(self) -> list[np.ndarray]:
@@ -50,7 +52,7 @@ class Mined:
     def wrong(self, rows: np.ndarray, chance: np.random.Generator) -> np.ndarray:
         """An item for each of those links' queries: a hard one, or any if it has none."""
         return np.array(
-            [chance.choice(self._hard.get(query, self.item)) for query in self.query[rows].tolist()]
+            [chance.choice(self._hard.get(int(query), self.item)) for query in self.query[rows].tolist()]
         )
 
     def linked(self, queries: np.ndarray, items: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from textkin.encoders.choice import Encoders
+from textkin.encoders.parts import Part
 from textkin.encoders.statistics import gather_statistics
 from textkin.models.head import Head
 from textkin.models.model import Model
@@ -27,6 +28,8 @@ _VECTORS = {
     "duplicate": ("change.", "vectors."),
     "related": ("change.sum", "change.shared", "vectors.distance", "vectors.middle", "grams."),
 }
+# These signals come from the Quora recipes. They cost time in use, and trees need many labels to gain from them.
+_WORDING, _WORDING_FROM = Part("wording", {"steps": ["lower", "contractions", "words"]}), 3000
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,11 @@ def learn_pairs(start: Model, task: str, data: PairData) -> tuple[Learned, Encod
     )
     before = study.logits[:count]
     study.grow(signals, vectors)
+    if task == "duplicate" and count >= _WORDING_FROM:
+        pairs.texts.encoders = encoders.with_parts(wording=_WORDING)
+        names = PairSignals(pairs[:1]).names("wording")
+        study.values |= measure_pairs(pairs, names)
+        study.try_trees("wording", study.head.result, [*names, *signals])
     untrained, trained = (
         pair_figures(task, data.labels, logits[:count]) for logits in (before, study.logits)
     )
@@ -135,5 +143,6 @@ def learn_pairs(start: Model, task: str, data: PairData) -> tuple[Learned, Encod
         "trained": trained,
     }
     kept = encoders if set(study.kept) - {"recalibration"} else start.encoders
+    kept = kept.with_parts(wording=_WORDING) if "wording" in study.kept else kept
     model = Model(start.name, kept.pinned(), {task: study.head}, start.decisions, task, None, validation)
     return Learned(model, before, study.logits[:count]), encoders

@@ -73,8 +73,9 @@ class Study:
         self._try_network("linear", [start, *signals], Plan(steps=400, direct_decay=self._ridge))
         if vectors and self.evidence >= _NETWORK_FROM:
             self._try_network("projection", [*vectors, *signals], self._projection())
+        # Over the same signals as the networks, trees on top of them overfit: on Khan it cost 0.015 of F2.
         if self.evidence >= _TREES_FROM:
-            self._try_trees(start, signals)
+            self.try_trees("boosted trees", start, signals)
 
     def consult(self, name: str, signal: str, measure: Callable[[np.ndarray], np.ndarray], most: int) -> None:
         """Try a costly signal on the uncertain rows among the `most` likeliest. `measure` gives it for some rows."""
@@ -134,8 +135,8 @@ class Study:
 
         self._try(name, fit, combine)
 
-    def _try_trees(self, start: str, signals: Sequence[str]) -> None:
-        """They start where the networks did. On top of those they overfit: on Khan it cost 0.015 of F2."""
+    def try_trees(self, name: str, start: str, signals: Sequence[str]) -> None:
+        """Try trees that correct the stage named `start`."""
         rounds, depth = int(np.clip(3 * np.sqrt(self.evidence), 60, 300)), 3 if self.evidence < 2000 else 6
 
         def fit(weights: np.ndarray, seed: int = 0) -> Stage:
@@ -149,7 +150,7 @@ class Study:
                 weights=weights,
             )
 
-        self._try("boosted trees", fit, lambda _: fit(self.weights))
+        self._try(name, fit, lambda _: fit(self.weights))
 
     def _try(
         self, name: str, fit: Callable[[np.ndarray, int], Stage], combine: Callable[[list[Stage]], Stage]

@@ -28,8 +28,8 @@ class Course:
     """What to teach, and on which rows."""
 
     folds: Sequence[Fold]
-    tower: Callable[[Any, float], Objective]
-    """From a tower, and the span of its cosines between unrelated and identical texts."""
+    tower: Callable[..., Objective]
+    """From a tower, and the `span` of its cosines between unrelated and identical texts."""
     cross: Callable[[Cross], Objective] | None
     before_fold: Callable[[np.ndarray], None] = lambda rows: None
 

@@ -24,5 +24,5 @@ def contrastive(queries: Tensor, items: Tensor, scale: float, linked: np.ndarray
     with torch.autocast(queries.device.type, enabled=False):
         logits = scale * functional.normalize(queries.float()) @ functional.normalize(items.float()).T
     if linked is not None:
-        logits = logits.masked_fill(tensor(linked & ~np.eye(*linked.shape, dtype=bool)), -torch.inf)
+        logits = logits.masked_fill(tensor(linked & ~np.eye(*linked.shape, dtype=np.bool_)), -torch.inf)
     return -logits.log_softmax(dim=1).diagonal()

@@ -18,7 +18,7 @@ class Changes(nn.Module):
         self.register_buffer("slots", slots)
         zeros = torch.zeros(len(self.used) + 1, width)
         self.rows = nn.Embedding.from_pretrained(zeros, freeze=False, padding_idx=0, sparse=True)
-        self.rows.weight.pace = pace  # type: ignore[attr-defined]
+        self.rows.weight.pace = pace
 
     def forward(self, ids: Tensor) -> Tensor:
         return self.rows(self.slots[ids])

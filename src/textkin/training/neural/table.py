@@ -32,7 +32,7 @@ class Table(nn.Module):
         used = np.fromiter(chain.from_iterable(texts), np.int64)
         # Steps are in proportion to the rows' size, which differs from one table to another.
         size = float(np.sqrt(np.mean(np.square(self._rows[np.unique(used)], dtype=np.float32))))
-        self.changes = Changes(used, *self._rows.shape, pace=size)
+        self.changes = Changes(used, len(self._rows), self._rows.shape[1], pace=size)
         self.log_weights = Changes(used, len(self._rows), 1, pace=_WEIGHT_PACE)
 
     def forward(self, texts: Sequence[list[int]], role: Role = "text") -> Tensor:

@@ -71,7 +71,9 @@ class _Transformer(nn.Module):
     def train_rows(self, texts: Sequence[Tokens], pace: float) -> None:
         """Also train the token table's rows that these texts use, that many times faster than the layers."""
         table = self.network.get_input_embeddings().weight
-        self.changes = Changes(np.fromiter(chain.from_iterable(texts), np.int64), *table.shape, pace)
+        self.changes = Changes(
+            np.fromiter(chain.from_iterable(texts), np.int64), len(table), table.shape[1], pace
+        )
 
     def _pooled(self, texts: Sequence[Tokens], pooling: str, skip: int = 0, **inputs: np.ndarray) -> Tensor:
         """`inputs` are further arguments of the network, with a value for each token."""
@@ -124,7 +126,8 @@ class Tower(_Transformer):
 
     def _dense(self, folder: str) -> nn.Module:
         weights = self.checkpoint.weights(folder)
-        linear = nn.Linear(*weights["linear.weight"].shape[::-1], bias="linear.bias" in weights)
+        outputs, inputs = weights["linear.weight"].shape
+        linear = nn.Linear(inputs, outputs, bias="linear.bias" in weights)
         linear.load_state_dict(
             {name: torch.tensor(weights[f"linear.{name}"]) for name in linear.state_dict()}
         )
@@ -145,7 +148,9 @@ class Tower(_Transformer):
     def save(self, folder: Path) -> None:
         """As a sentence-transformers checkpoint."""
         self._save_body(folder)
-        saving.write_modules(self.checkpoint, {name: each[0] for name, each in self.dense.items()}, folder)
+        saving.write_modules(
+            self.checkpoint, {name: each.get_submodule("0") for name, each in self.dense.items()}, folder
+        )
 
 
 class Cross(_Transformer):

@@ -125,6 +125,11 @@ def test_a_model_trained_from_it_holds_the_encoder_too(tuned, tmp_path):
     assert len(scores(pairs(2, 4), model=tmp_path / "further")) == 2
 
 
+def test_a_tuned_model_is_not_tuned_again(tuned):
+    with pytest.raises(TextkinError, match="already fine-tuned"):
+        textkin.train("duplicate", pairs(120, 3), text=["a", "b"], model=tuned, finetune=True)
+
+
 def test_saving_replaces_a_tuned_model_but_not_a_users_file_inside_it(tuned, tmp_path, model2vec_folder):
     folder = shutil.copytree(tuned, tmp_path / "model")
     options = {"text": ["a", "b"], "encoder": model2vec_folder, "output": folder}

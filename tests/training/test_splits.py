@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from textkin.formats.columns import Records
 from textkin.signals.sides import QueryTable
-from textkin.training.candidates import _branches
+from textkin.training.candidates import branches
 from textkin.training.splits import split
 
 
@@ -27,7 +27,7 @@ def test_one_long_chain_still_leaves_most_rows_to_train_on():
 def folds_of(texts, parents):
     ids = [str(at) for at in range(len(texts))]
     table = QueryTable(Records("topics", ids, {"text": texts}, None, parents, None, {}))
-    return _branches(table, np.arange(len(texts)))
+    return branches(table, np.arange(len(texts)))
 
 
 def test_a_branch_stays_on_one_side():

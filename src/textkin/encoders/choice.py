@@ -59,6 +59,8 @@ class Encoders:
     cross: Named | None = None
     """A cross-encoder, which reads both texts of a pair at once."""
     parts: Mapping[str, Part] = field(default_factory=dict)
+    frozen: tuple[Named, ...] = ()
+    """The checkpoints as they were before fine-tuning, which a head for pairs reads as well."""
 
     @property
     def main(self) -> "Encoders":

@@ -27,7 +27,7 @@ MANIFEST = "textkin.json"
 _ARRAYS = "arrays.safetensors"
 _OWN_FILE = re.compile(
     r"textkin\.json|arrays\.safetensors|[a-z]+-\d+\.trees\.json|part\.\w+\.[\w.-]+|(.*/)?\.DS_Store"
-    r"|(encoder-\d+|cross-encoder)/(\d_\w+/)?(model\.safetensors|(modules|tokenizer|\w*config\w*)\.json)"
+    r"|(encoder-\d+|frozen-\d+|cross-encoder)/(\d_\w+/)?(model\.safetensors|(modules|tokenizer|\w*config\w*)\.json)"
 )
 
 
@@ -66,6 +66,7 @@ def save(model: Model, folder: Path) -> None:
 def _placed(encoders: Encoders) -> dict[str, Named]:
     """Each checkpoint by the subfolder that holds it, if it is the model's own."""
     found = {f"encoder-{number}": named for number, named in enumerate(encoders.checkpoints, 1)}
+    found |= {f"frozen-{number}": named for number, named in enumerate(encoders.frozen, 1)}
     return found | {"cross-encoder": encoders.cross} if encoders.cross else found
 
 
@@ -114,6 +115,7 @@ def _files(model: Model) -> dict[str, bytes]:
             "contextual": encoders.contextual,
             "max_tokens": encoders.max_tokens,
             "statistics": bool(encoders.statistics),
+            "frozen": named[len(encoders.checkpoints) :][: len(encoders.frozen)],
             "cross": named[-1] if encoders.cross else None,
             "parts": {
                 name: {"kind": part.kind, "settings": dict(part.settings), "files": list(part.files)}
@@ -208,6 +210,7 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
         Statistics(**part_arrays("statistics")) if given["statistics"] else None,
         named(given["cross"]) if given.get("cross") else None,
         {name: part(name, entry) for name, entry in given.get("parts", {}).items()},
+        tuple(map(named, given.get("frozen", ()))),
     )
     settings: dict[str, Any] = {name: float(value) for name, value in manifest["decisions"].items()}
     decisions = Decisions(**settings | {"depth": int(settings["depth"])})

@@ -7,7 +7,7 @@ import numpy as np
 
 from textkin.models.network import Network
 from textkin.models.trees import Trees
-from textkin.signals.named import Signals
+from textkin.signals.named import FROZEN, Signals
 
 _FAMILIES = {
     "words.odd_numbers": "numbers",
@@ -51,7 +51,9 @@ _FADE = 0.5
 
 def family(signal: str) -> str | None:
     """What a user would call the kind of evidence that a signal is. Earlier stages and passes have no name."""
-    return next((name for start, name in _FAMILIES.items() if signal.startswith(start)), None)
+    return next(
+        (name for start, name in _FAMILIES.items() if signal.removeprefix(FROZEN).startswith(start)), None
+    )
 
 
 @dataclass(frozen=True)
@@ -110,20 +112,13 @@ class Head:
     def then(self, stage: Stage) -> "Head":
         return Head((*self.stages, stage))
 
-    def beside(self, other: "Head") -> "Head":
-        """Both heads' stages, and so the other's result, with this one's left for a further stage to read."""
+    def frozen(self) -> "Head":
+        """The same head for a model that has since been fine-tuned, reading what it read before."""
 
-        def moved(name: str) -> str:
-            group, _, number = name.partition(".")
-            return f"stage.{int(number) + len(self.stages)}" if group == "stage" else name
+        def renamed(name: str) -> str:
+            return name if name.startswith("stage.") else FROZEN + name
 
-        later = (
-            replace(
-                stage, inputs=tuple(map(moved, stage.inputs)), offset=stage.offset and moved(stage.offset)
-            )
-            for stage in other.stages
-        )
-        return Head((*self.stages, *later))
+        return Head(tuple(replace(stage, inputs=tuple(map(renamed, stage.inputs))) for stage in self.stages))
 
     def logits(self, signals: Signals, muted: str | None = None) -> np.ndarray:
         """The last stage's output, with the family `muted` held at its typical values."""

@@ -8,6 +8,8 @@ import numpy as np
 from textkin.runtime.errors import TextkinError
 
 Group = dict[str, np.ndarray]
+FROZEN = "frozen_"
+"""Before a group of pairs' signals, it asks for them by the encoders as they were before fine-tuning."""
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Signals of two texts on their own. They are symmetric, and use no statistic of any other text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from textkin.encoders.lexical import sketch
 from textkin.encoders.vectors import unit
 from textkin.search.products import Vectors, pair_products
 from textkin.signals.edits import Edits
-from textkin.signals.named import Group, Signals
+from textkin.signals.named import FROZEN, Group, Signals
 from textkin.signals.stored import measurer
 from textkin.signals.texts import Texts
 from textkin.text.normalise import distinct
@@ -59,8 +59,12 @@ class PairSignals(Signals):
         super().__init__()
         self._pairs, self._texts = pairs, pairs.texts
         self._found_edits: Edits | None = None
+        self._frozen: PairSignals | None = None
 
     def measure(self, group: str) -> Group:
+        if group.startswith(FROZEN) and self._texts.encoders.frozen:
+            self._frozen = self._frozen or PairSignals(replace(self._pairs, texts=self._texts.frozen))
+            return self._frozen.group(group.removeprefix(FROZEN))
         if part := self._texts.encoders.parts.get(group):
             return measurer(part, "of_pairs")(part, self._pairs, self)
         return self._method(group)()

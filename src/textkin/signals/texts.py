@@ -1,7 +1,7 @@
 """Distinct texts with everything that the signals read from them, each part computed when first asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,13 @@ class Texts:
     def strangeness(self) -> list[np.ndarray]:
         found = zip(self.encoders.backgrounds, self.encodings, strict=True)
         return [background.strangeness(encoding.vectors) for background, encoding in found]
+
+    @cached_property
+    def frozen(self) -> "Texts":
+        """The same texts, as the model read them before it was fine-tuned."""
+        return Texts(
+            self.texts, replace(self.encoders, checkpoints=self.encoders.frozen, frozen=()), self._role
+        )
 
     def crossed(self, left: Sequence[str], right: Sequence[str]) -> np.ndarray:
         """The cross-encoder's logit for each pair. None is worked out twice while these texts last."""

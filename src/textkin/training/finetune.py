@@ -2,6 +2,7 @@
 
 A static table is quick to train, and `match` has too few queries to spare any, so there each fold trains its own
 encoders, the head sees every row, and the model keeps the mean of their weights. Otherwise some pairs are held out.
+A head for pairs grows from the frozen model's, which learned from every pair and makes other mistakes.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,13 +14,14 @@ import numpy as np
 
 from textkin.encoders.choice import Encoders
 from textkin.formats.labels import Links
-from textkin.models.head import Head, linear
+from textkin.models.head import Head
 from textkin.models.model import Model
 from textkin.models.presets import heads_for
+from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import note
+from textkin.signals.named import FROZEN
 from textkin.signals.pairs import PairSignals
 from textkin.signals.sides import Catalogue, QueryTable
-from textkin.training.adapt import adapted
 from textkin.training.candidates import branches, judged_queries
 from textkin.training.decisions import pair_figures
 from textkin.training.match import learn_links, train_match
@@ -48,7 +50,14 @@ def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[st
     from textkin.training.neural import objectives
     from textkin.training.neural.encoders import Course, tune_encoders
 
+    if start.encoders.frozen or start.encoders.cross:
+        raise TextkinError(
+            f"The model {start.name} is already fine-tuned. Leave out --finetune to train its head further, "
+            "or leave out --model and give all the labels."
+        )
     frozen, encoders = learn_pairs(start, task, data)
+    kept = frozen.model.encoders
+    encoders = replace(encoders, parts=kept.parts, frozen=kept.checkpoints)
     if encoders.contextual:
         first, second = data.nodes()
         folds = [hold_out(first, second, min(settings["held"], _MOST_HELD / len(data)))]
@@ -65,9 +74,8 @@ def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[st
     )
     tuned, views = tune_encoders(encoders, course, settings)
     held = np.concatenate([fold.held for fold in folds])
-    study = _study(
-        task, data, held, tuned, [(view, data[fold.held]) for view, fold in zip(views, folds, strict=True)]
-    )
+    seen = [(view, data[fold.held]) for view, fold in zip(views, folds, strict=True)]
+    study = _study(task, frozen, data, held, seen)
     figures = {
         name: pair_figures(task, data.labels[held], logits)
         for name, logits in (
@@ -88,23 +96,20 @@ def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[st
 
 
 def _study(
-    task: str, data: PairData, held: np.ndarray, tuned: Encoders, views: list[tuple[Encoders, PairData]]
+    task: str, frozen: Learned, data: PairData, held: np.ndarray, views: list[tuple[Encoders, PairData]]
 ) -> Study:
-    """Grow the built-in head on the held rows, each measured by encoders that did not train on it."""
-    head, whole = adapted(heads_for(tuned)).head(task), len(held) == len(data)
-    parts = [
-        part.read(view) for view, part in (*views[:-1], (views[-1][0], views[-1][1] + steadying_pairs()))
-    ]
-    signals, vectors = offered(task, parts[0])
-    vectors, earlier = vectors * whole, {}
-    if not whole:
-        # What no transformer gives can be learned from every row, and is one more signal here.
-        lexical = _lexical_study(task, data, tuned)
-        head = lexical.head.beside(head)
-        earlier[lexical.head.result] = np.append(lexical.logits[held], lexical.logits[len(data) :])
-    values = stacked([measure_pairs(part, signals + vectors, head) for part in parts]) | earlier
+    """Grow the frozen model's head on the held rows, each measured by encoders that did not train on it."""
+    head, (tuned, last) = frozen.model.head(task).frozen(), views[-1]
+    parts = [part.read(view) for view, part in (*views[:-1], (tuned, last + steadying_pairs()))]
+    signals, vectors = offered(task, replace(parts[0], texts=parts[0].texts.frozen))
+    # Only the cosines and the vectors have changed. The rest is measured for the frozen head anyway.
+    own = PairSignals(parts[0][:1]).names("meaning" if tuned.contextual else "static")
+    signals = [*own, *(FROZEN + name for name in signals)]
+    vectors = [name for name in vectors if name.startswith("vectors.")]
+    values = stacked([measure_pairs(part, signals + vectors, head) for part in parts])
+    values[head.result][: len(held)] = frozen.logits[held]
     study = study_pairs(head, values, data[held], translates=tuned.contextual)
-    study.grow([*signals, *earlier], vectors)
+    study.grow(signals, vectors)
     if tuned.cross:
         study.consult(
             "cross-encoder",
@@ -112,14 +117,6 @@ def _study(
             lambda rows: PairSignals(parts[0][rows])["cross.logit"],
             len(parts[0]),
         )
-    return study
-
-
-def _lexical_study(task: str, data: PairData, encoders: Encoders) -> Study:
-    pairs, head = (data + steadying_pairs()).read(encoders), Head((linear({"static.cosine": 4}, -2),))
-    signals, vectors = offered(task, pairs, meaning=False)
-    study = study_pairs(head, measure_pairs(pairs, signals + vectors, head), data, translates=False)
-    study.grow(signals, vectors)
     return study
 
 

@@ -74,13 +74,14 @@ def steadying_pairs() -> PairData:
     return PairData(left, right, np.repeat([0.95, 0.02], [len(same), len(unrelated)]))
 
 
-def offered(task: str, pairs: Pairs, *, meaning: bool = True) -> tuple[list[str], list[str]]:
-    """The single signals and the vectors that a head may read. Without `meaning`, none that a transformer gives."""
-    sample, contextual = PairSignals(pairs[:1]), pairs.texts.encoders.contextual
-    adapted = [name for name in (GROUPS if meaning else ["bigram"]) if name in pairs.texts.encoders.parts]
-    signals = sample.names(*["meaning"] * (contextual and meaning), *_SIGNALS, *adapted)
-    vectors = sample.names("change", *["vectors"] * meaning, "grams")
-    return signals, [name for name in vectors if name.startswith(_VECTORS[task])]
+def offered(task: str, pairs: Pairs) -> tuple[list[str], list[str]]:
+    """The single signals and the vectors that a head may read."""
+    sample, encoders = PairSignals(pairs[:1]), pairs.texts.encoders
+    adapted = [name for name in GROUPS if name in encoders.parts]
+    signals = sample.names(*["meaning"] * encoders.contextual, *_SIGNALS, *adapted)
+    return signals, [
+        name for name in sample.names("change", "vectors", "grams") if name.startswith(_VECTORS[task])
+    ]
 
 
 def study_pairs(head: Head, values: Values, data: PairData, *, translates: bool) -> Study:

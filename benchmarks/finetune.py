@@ -22,7 +22,7 @@ from textkin.training.neural.objectives import tower_on_pairs
 from textkin.training.neural.transformer import Tower
 from textkin.training.pairs import PairData
 
-_SETS = {"quora/train.csv": ("duplicate", 1600), "stsb/en-train.csv": ("related", 1600)}
+_SETS = {"quora/train.csv": ("duplicate", 1280), "stsb/en-train.csv": ("related", 1280)}
 
 
 def speed(data: Path, peers: Path, work: Path) -> Iterator[list[object]]:

@@ -25,9 +25,9 @@ def run(engine, tiny_encoder, monkeypatch):
     """Encode as a new run would. Gives the vectors, and how many texts went through the network."""
     counts, real = [], TransformerEncoder._run
 
-    def counting(self, ids, prompt):
+    def counting(self, kind, ids, *more):
         counts.append(len(ids))
-        return real(self, ids, prompt)
+        return real(self, kind, ids, *more)
 
     def encode(texts=TEXTS, folder=tiny_encoder, role="text", **options):
         counts.clear()

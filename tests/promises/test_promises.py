@@ -76,7 +76,10 @@ def options_of(model2vec_folder, tiny_encoder, tmp_path_factory):
             model = textkin.train(job, *inputs, output=folder, **columns)
             assert model.validation["stages"], "It must differ from the built-in model to be worth testing."
             return {"model": folder}
-        rows, small = labelled("related", 0)[0][0], {"encoder": tiny_encoder, "text": ["a", "b"]}
+        rows, small = (
+            labelled("related", 0)[0][0],
+            {"encoder": tiny_encoder, "text": ["a", "b"], "threads": 1},
+        )
         if kind == "adapted":
             return {"model": textkin.adapt([*TEXTS, *(row["a"] for row in rows)])}
         if kind == "tuned":

@@ -92,7 +92,7 @@ def adapt_model(start: Model, corpus: Corpus, settings: Mapping[str, Any] | None
         whitened=whitening_part(sample, start.encoders),
         bigram=bigram_part(corpus),
     )
-    return adapted(replace(start, encoders=encoders.pinned()), restoring)
+    return _adapted(replace(start, encoders=encoders.pinned()), restoring)
 
 
 def restoring_stage(untuned: Model, tuned: Model, sentences: list[str]) -> Stage:
@@ -115,10 +115,8 @@ def restoring_stage(untuned: Model, tuned: Model, sentences: list[str]) -> Stage
     return network_stage(now, list(now), wanted, Plan(steps=400, direct_decay=1e-3))
 
 
-def adapted(model: Model, restoring: Stage | None = None) -> Model:
-    """Built-in heads, with the stages by which the parts of `GROUPS` move the relatedness score, if it has those."""
-    if not model.encoders.parts.keys() >= set(GROUPS):
-        return model
+def _adapted(model: Model, restoring: Stage | None = None) -> Model:
+    """Built-in heads, with the stages by which the parts of `GROUPS` move the relatedness score."""
     head, sentences = model.head("related"), model.encoders.parts["corpus"].settings["sentences"]
     before, say = head.result, sentences / (sentences + _HALF_SAY)
     head = head.then(restoring) if restoring else head

@@ -71,6 +71,7 @@ def finetune_pairs(start: Model, task: str, data: PairData, settings: Mapping[st
         folds,
         partial(objectives.tower_on_pairs, data=data, task=task),
         partial(objectives.cross_on_pairs, data=data, uncertain=uncertain) if crosses else None,
+        strength=settings["strength"] if len(folds) == 1 else 1.0,
     )
     tuned, views = tune_encoders(encoders, course, settings)
     held = np.concatenate([fold.held for fold in folds])

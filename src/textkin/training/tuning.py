@@ -22,6 +22,8 @@ SETTINGS = {
     "seed": Setting(0, "The seed", most=2**32),
 }
 LABELLED = {
+    # At full strength, an epoch on Quora costs 0.05 of top-1 between languages. At 0.7 it costs none.
+    "strength": Setting(0.7, "For pairs, how much of the change in an encoder's weights to keep", most=1),
     "cross": Setting(None, "Train a cross-encoder too; by default, where labels are many", kind=bool),
     "held": Setting(
         0.2, "The share of pairs kept from the networks for the head, up to 6,000", least=0.05, most=0.5

@@ -32,6 +32,8 @@ class Course:
     """From a tower, and the `span` of its cosines between unrelated and identical texts."""
     cross: Callable[[Cross], Objective] | None
     before_fold: Callable[[np.ndarray], None] = lambda rows: None
+    strength: float = 1.0
+    """How much of the change in a tower's weights to keep."""
 
 
 def tune_encoders(
@@ -63,11 +65,11 @@ def tune_encoders(
     found = [replace(start, checkpoints=each, cross=None) for each in zip(*towers, strict=True)]
     if course.cross:
         # With several folds, the tuned encoder has seen the rows that each must hold out.
-        origin = start.cross or (found[-1] if len(course.folds) == 1 else start).checkpoints[0]
+        origin = start.cross or (found[0] if len(course.folds) == 1 else start).checkpoints[0]
         make = partial(Cross, origin.prepare(), 2 * settings["tokens"], settings["freeze"])
         crosses = tuned("the cross-encoder", make, course.cross)
         found = [replace(each, cross=cross) for each, cross in zip(found, crosses, strict=True)]
-    return found[-1], found[:-1]
+    return found[-1], found[:-1] if len(course.folds) > 1 else found[-1:]
 
 
 def _shares(costs: np.ndarray) -> Iterator[float]:
@@ -84,7 +86,7 @@ def _tuned(
     name: str,
     shares: Iterator[float],
 ) -> list[Named]:
-    """A checkpoint for each fold, and then their mean."""
+    """A checkpoint for each fold, and then the one to keep."""
     if static := isinstance(network, Table):
         network.train_rows(objective.tokens)
     elif settings["table"]:
@@ -111,8 +113,9 @@ def _tuned(
         named.append(as_checkpoint(network))
         for total, each in zip(mean, trained, strict=True):
             total += each.detach().cpu() / count
-    _assign(trained, mean)
-    return [*named, as_checkpoint(network) if len(named) > 1 else named[0]]
+    strength = 1.0 if isinstance(network, Cross) else course.strength
+    _assign(trained, [first.lerp(last, strength) for first, last in zip(start, mean, strict=True)])
+    return [*named, as_checkpoint(network) if count > 1 or strength < 1 else named[0]]
 
 
 def _assign(parameters: Sequence[torch.Tensor], values: Sequence[torch.Tensor]) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, Unpack, cast
 import numpy as np
 
 import textkin
-from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs
+from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs, refuse_rerank_options
 from textkin.api.referenced import referenced
 from textkin.api.run import Options, Place, Run, one_of, running
 from textkin.encoders.lexical import rarity, weighted
@@ -78,10 +78,7 @@ def evaluate(
             result = _choices(run.model, *given, tokenize, by, table)
         else:
             others = {"source": source, "reference": reference, "tokenize": tokenize, "samples": samples}
-            for name in (
-                name for name, value in (others | {"sentences": sentences}).items() if value is not None
-            ):
-                raise TextkinError(f"--{name} goes with rerank, not with {job}.")
+            refuse_rerank_options(job, others | {"sentences": sentences})
             run.model.head(job)
             result = (
                 _matches(run, inputs, columns, by)

@@ -1,6 +1,6 @@
 """Reads the labelled inputs that `train` and `evaluate` share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,12 @@ class LabelledPairs:
     right: list[str]
     labels: np.ndarray
     by: list[str] | None
+
+
+def refuse_rerank_options(job: str, options: Mapping[str, object]) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise TextkinError(f"--{name.replace('_', '-')} goes with rerank, not with {job}.")
 
 
 def labelled_pairs(

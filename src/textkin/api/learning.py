@@ -32,7 +32,7 @@ class Method:
         positive_rate: float | None = None,
         finetune_settings: Mapping[str, Setting] | None = None,
     ) -> None:
-        self.job, self.finetune, self.changes = job, finetune, changes
+        self.job, self.finetune = job, finetune
         self.metric, self.positive_rate = metric, positive_rate
         self.recipe: Recipe | None = None
         self.settings: dict[str, Any] = {}

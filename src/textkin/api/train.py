@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs
+from textkin.api.labelled import JOBS, Columns, labelled_links, labelled_pairs, refuse_rerank_options
 from textkin.api.learning import Method, saved, summarise
 from textkin.api.run import Options, Place, Run, one_of, running
 from textkin.evaluation.metrics import beta_of
@@ -72,8 +72,7 @@ def train(
             from textkin.api.train_rerank import train_rerank
 
             return train_rerank(run, inputs, output, method, columns, **translation)
-        for name in (name for name, value in translation.items() if value is not None):
-            raise TextkinError(f"--{name.replace('_', '-')} goes with rerank, not with {job}.")
+        refuse_rerank_options(job, translation)
         _check_decisions(job, metric, positive_rate)
         path = run.model_destination(output, inputs)
         if not recipe:

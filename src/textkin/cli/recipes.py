@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 if TYPE_CHECKING:
-    from textkin.recipes.recipe import Recipe
     from textkin.training.choices import Setting
 
 
@@ -19,23 +18,19 @@ def recipes(
     if name is None:
         _show(
             ["Recipe", "Goes with", "What it is"],
-            [[each.name, _commands(each), each.summary] for each in found.values()],
+            [[each.name, ", ".join(each.commands), each.summary] for each in found.values()],
         )
         print("\nUse one with --recipe NAME. For its settings, run: textkin recipes NAME")
         return
     recipe = find_recipe(name, next(iter(found[name].makers)) if name in found else "")
     print(f"{name}: {recipe.summary}\nSource: {recipe.source}")
-    print(f"Goes with: {_commands(recipe)}{'; takes --vectors FILE' * recipe.takes_vectors}\n")
+    print(f"Goes with: {', '.join(recipe.commands)}{'; takes --vectors FILE' * recipe.takes_vectors}\n")
     if recipe.settings:
         _show(
             ["Setting", "Default", "Meaning"],
             [[key, *_described(each)] for key, each in recipe.settings.items()],
         )
     print("\nChange one with --set KEY=VALUE." if recipe.settings else "It has no settings.")
-
-
-def _commands(recipe: "Recipe") -> str:
-    return ", ".join(job if job == "adapt" else f"train {job}" for job in recipe.makers)
 
 
 def _described(setting: "Setting") -> tuple[str, str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from textkin.formats.cells import quoted
+from textkin.formats.columns import listed
 from textkin.formats.decoding import local, opening
 from textkin.formats.inference import pair_columns, text_columns
 from textkin.formats.read import TABLE_ENDINGS, ReadOptions, ending, read_data, read_table
@@ -27,7 +28,7 @@ def read_documents(sources: Iterable[object], text: Sequence[str], options: Read
     """A plain file is a document, and so is a row, with a paragraph for each of its text cells."""
     kept: list[str] = []
     turns, total, chance = np.empty(0), 0.0, np.random.default_rng(0)
-    text = [text] if isinstance(text, str) else text
+    text = listed(text)
     for source in sources:
         found, share = _documents(source, text, options)
         total += sum(map(len, found)) / share

@@ -19,6 +19,5 @@ def find_recipe(name: str, job: str) -> Recipe:
     if name not in recipes:
         raise TextkinError(f'There is no recipe "{name}". The recipes are {", ".join(recipes)}.')
     if job not in recipes[name].makers:
-        commands = (each if each == "adapt" else f"train {each}" for each in recipes[name].makers)
-        raise TextkinError(f"The recipe {name} goes with {' or '.join(commands)}.")
+        raise TextkinError(f"The recipe {name} goes with {' or '.join(recipes[name].commands)}.")
     return recipes[name]

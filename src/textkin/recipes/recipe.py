@@ -42,3 +42,7 @@ class Recipe:
     """By job: `related` and `duplicate` take `PairData`, and `match` takes `LinkData`."""
     settings: Mapping[str, Setting]
     takes_vectors: bool = False
+
+    @property
+    def commands(self) -> list[str]:
+        return [job if job == "adapt" else f"train {job}" for job in self.makers]

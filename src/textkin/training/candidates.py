@@ -42,7 +42,7 @@ class Candidates:
     """The candidates of the judged queries and their rivals, in batches. Arrays hold the judged ones, end to end."""
 
     def __init__(self, table: QueryTable, views: Sequence[View], links: Links, depth: int) -> None:
-        self.table, self.links, self.judged = table, links, judged_queries(table, links)
+        self.links, self.judged = links, judged_queries(table, links)
         found = [
             (lists, np.flatnonzero(np.isin(lists.queries.rows[lists.query], topics)))
             for catalogue, topics in views

@@ -32,10 +32,9 @@ class Mined:
             lists.item[unlinked],
             lists.product(catalogue.dense_views[0])[unlinked],
         )
-        self.mine(np.arange(len(self.item)))
 
     def mine(self, trained: np.ndarray) -> None:
-        """Choose the wrong items for training on those links.
+        """Choose the wrong items for training on those links, before `wrong` is asked for any.
 
         Items that some such link names come first. One that was only ever shown as wrong would learn to match nothing,
         though it may belong to a query that has no labels yet.

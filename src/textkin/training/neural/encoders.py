@@ -14,6 +14,7 @@ from textkin.training.neural.hardware import seeded
 from textkin.training.neural.loop import fit
 from textkin.training.neural.objectives import Objective
 from textkin.training.neural.table import Table
+from textkin.training.neural.trainee import assign
 from textkin.training.neural.transformer import Cross, Tower
 from textkin.training.scratch import as_checkpoint
 from textkin.training.splits import Fold
@@ -96,7 +97,7 @@ def _tuned(
     source, named = None if static else network.checkpoint, []
     count = len(course.folds)
     for number, fold in enumerate(course.folds, 1):
-        _assign(trained, start)
+        assign(trained, start)
         course.before_fold(fold.train)
         rows, held = objective.among(fold.train), objective.among(fold.held)
         judged = np.random.default_rng(0).permutation(held)[:_JUDGED_ROWS]
@@ -114,10 +115,5 @@ def _tuned(
         for total, each in zip(mean, trained, strict=True):
             total += each.detach().cpu() / count
     strength = 1.0 if isinstance(network, Cross) else course.strength
-    _assign(trained, [first.lerp(last, strength) for first, last in zip(start, mean, strict=True)])
+    assign(trained, [first.lerp(last, strength) for first, last in zip(start, mean, strict=True)])
     return [*named, as_checkpoint(network) if count > 1 or strength < 1 else named[0]]
-
-
-def _assign(parameters: Sequence[torch.Tensor], values: Sequence[torch.Tensor]) -> None:
-    for parameter, value in zip(parameters, values, strict=True):
-        parameter.data.copy_(value)

@@ -16,7 +16,7 @@ from textkin.runtime.errors import TextkinError
 from textkin.runtime.progress import note, progress
 from textkin.training.neural import checkpoints
 from textkin.training.neural.hardware import device, mixed_precision, seeded, tensor
-from textkin.training.neural.trainee import Trainee
+from textkin.training.neural.trainee import Trainee, assign
 from textkin.training.schedule import Schedule
 from textkin.training.sitting import sitting
 
@@ -141,7 +141,7 @@ class _Run:
             self.trainee.best = self.trainee.best if since else self.trainee.values()
             stopped = stopped or "patience" * (since >= self._schedule.patience)
         if stopped and self.trainee.best:
-            self.trainee.take(self.trainee.best)
+            assign(self.trainee.parameters, self.trainee.best)
         history.stopped, self._whole = stopped, True
         # A finished network is kept too, for a command that has more to do.
         if time.monotonic() - self._saved > _SAVE_SECONDS or (

@@ -1,11 +1,17 @@
 """A network's trained parameters, with their optimisers and the best values so far."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from textkin.training.schedule import Schedule
+
+
+def assign(parameters: Sequence[Tensor], values: Sequence[Tensor]) -> None:
+    for parameter, value in zip(parameters, values, strict=True):
+        parameter.data.copy_(value)
 
 
 class Trainee:
@@ -50,16 +56,12 @@ class Trainee:
     def values(self) -> list[Tensor]:
         return [each.detach().to("cpu", copy=True) for each in self.parameters]
 
-    def take(self, values: list[Tensor]) -> None:
-        for parameter, value in zip(self.parameters, values, strict=True):
-            parameter.data.copy_(value)
-
     def state(self, finished: bool) -> dict[str, Any]:
         optimisers = [] if finished else [each.state_dict() for each in self._optimisers]
         return {"values": self.values(), "best": [] if finished else self.best, "optimisers": optimisers}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.take(state["values"])
+        assign(self.parameters, state["values"])
         self.best = state["best"]
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=False):
             optimiser.load_state_dict(saved)
